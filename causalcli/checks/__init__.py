@@ -1,0 +1,1 @@
+"""Refutation checks, one a module, and the verdict."""

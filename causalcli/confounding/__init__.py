@@ -1,0 +1,1 @@
+"""Sensitivity of an estimate to hidden confounding."""

@@ -1,0 +1,1 @@
+"""One method a module, and one table of what each supports."""

@@ -1,0 +1,1 @@
+"""The safe expression language of specs, terms and formulas."""

@@ -1,0 +1,163 @@
+"""A syntax tree to values, a whole column at a time."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from causalcli.expressions.functions import MATHS, bound
+from causalcli.expressions.parser import COMPARISONS
+from causalcli.expressions.syntax import Call, Chain, Expression, Name, Node, Number, Text, Unary
+from causalcli.expressions.values import Column, Floats, Labels
+from causalcli.words import listed, suggestion
+
+Value = Column | float
+
+
+def _truth(test: Callable[..., Any]) -> Callable[..., Any]:
+    """A test that gives 0 or 1, and NaN for NaN: a value that is not a number must never pass for 'false'."""
+
+    def apply(*values: Any) -> Any:
+        result = np.asarray(test(*values), dtype=float)
+        for value in values:
+            undefined = np.isnan(value)
+            if undefined.any():
+                result = np.where(undefined, np.nan, result)
+        return result
+
+    return apply
+
+
+def _where(test: Any, a: Any, b: Any) -> Any:
+    return np.where(np.isnan(test), np.nan, np.where(test != 0, a, b))
+
+
+def _round(x: Any, digits: Any = 0.0) -> Any:
+    return np.round(x * 10.0**digits) / 10.0**digits
+
+
+_IS_TRUE = _truth(lambda x: x != 0)
+_OPERATORS: Mapping[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "%": np.mod,
+    "**": np.power,
+    "<": _truth(np.less),
+    "<=": _truth(np.less_equal),
+    ">": _truth(np.greater),
+    ">=": _truth(np.greater_equal),
+    "==": _truth(np.equal),
+    "!=": _truth(np.not_equal),
+    # As in Python, the right side does not count once the left has decided: `x > 0 and log(x) < 1` is defined.
+    "and": lambda left, right: _where(left, _IS_TRUE(right), 0.0),
+    "or": lambda left, right: _where(left, 1.0, _IS_TRUE(right)),
+}
+_UNARY: Mapping[str, Callable[..., Any]] = {"-": np.negative, "+": np.positive, "not": _truth(lambda x: x == 0)}
+_MATHS: Mapping[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "abs", "floor", "sin", "cos", "tanh")},
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "heaviside": _truth(lambda x: x >= 0),
+    "round": _round,
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
+    "clip": np.clip,
+}
+
+
+class Evaluator:
+    """Evaluates one expression over named columns. A subclass adds functions by extending `call`.
+
+    Undefined arithmetic gives NaN or infinity without a warning: the caller knows whose value it is, and reports it.
+    """
+
+    # Whether comparing labels with text that is not one of their levels is a typo. In a part of a file it need not be.
+    knows_all_levels = True
+
+    def __init__(self, expression: Expression, values: Mapping[str, Value]) -> None:
+        self.expression, self.values = expression, values
+
+    def run(self, node: Node | None = None) -> Value:
+        with np.errstate(all="ignore"):
+            return self.value(node or self.expression.root)
+
+    def value(self, node: Node) -> Value:
+        match node:
+            case Number(value):
+                return value
+            case Text(value):
+                return Labels(np.zeros((), dtype=np.int64), (value,))
+            case Name(name):
+                return self.values[name]
+            case Unary(operator, operand):
+                result: Value = _UNARY[operator](self.number(operand))
+                return result
+            case Chain():
+                return self.comparison(node) if node.operators[0] in COMPARISONS else self.arithmetic(node)
+            case Call():
+                return self.call(node)
+        raise TypeError(node)
+
+    def number(self, node: Node) -> Floats | float:
+        return self.as_number(self.value(node), node)
+
+    def as_number(self, value: Value, node: Node) -> Floats | float:
+        if not isinstance(value, Labels):
+            return value
+        numbers = None if isinstance(node, Text) else value.as_numbers()
+        if numbers is None:
+            text = self.expression.text[slice(*node.span)]
+            example = f'{text} == "{value.levels[0]}"' if value.levels and not isinstance(node, Text) else 'x == "a"'
+            cause = f"{text} is text ({listed(value.levels, limit=4)}), and a number is needed here"
+            raise self.expression.source.error(node.span, cause, f"compare it with a label, as in ({example})")
+        return numbers
+
+    def arithmetic(self, chain: Chain) -> Value:
+        total = self.number(chain.operands[0])
+        for operator, operand in zip(chain.operators, chain.operands[1:], strict=True):
+            total = _OPERATORS[operator](total, self.number(operand))
+        return total
+
+    def comparison(self, chain: Chain) -> Value:
+        sides = [(self.value(operand), operand) for operand in chain.operands]
+        tests = (self.compare(operator, *sides[at : at + 2]) for at, operator in enumerate(chain.operators))
+        result: Value = reduce(_OPERATORS["and"], tests)
+        return result
+
+    def compare(self, operator: str, left: tuple[Value, Node], right: tuple[Value, Node]) -> Any:
+        (first, _), (second, _) = left, right
+        if operator not in ("==", "!=") or not (isinstance(first, Labels) and isinstance(second, Labels)):
+            return _OPERATORS[operator](self.as_number(*left), self.as_number(*right))
+        for node, other in ((left[1], second), (right[1], first)):
+            if self.knows_all_levels and isinstance(node, Text) and node.value not in other.levels:
+                fix = suggestion(node.value, other.levels, "labels")
+                raise self.expression.source.error(node.span, f"no row has the label {node.value!r}", fix)
+        codes = (np.where(side.codes < 0, np.nan, side.codes) for side in _on_shared_levels(first, second))
+        return _OPERATORS[operator](*codes)
+
+    def call(self, node: Call) -> Value:
+        signature = MATHS[node.function]
+        named = bound(node, signature)
+        arguments = [named[name] for name in (*signature.required, *signature.optional) if name in named]
+        if node.function == "where":
+            return self.choice(*arguments)
+        more = node.arguments[len(arguments) :]
+        result: Value = _MATHS[node.function](*map(self.number, (*arguments, *more)))
+        return result
+
+    def choice(self, test: Node, if_true: Node, if_false: Node) -> Value:
+        chosen, first, second = self.number(test), self.value(if_true), self.value(if_false)
+        if isinstance(first, Labels) and isinstance(second, Labels):
+            first, second = _on_shared_levels(first, second)
+            return Labels(
+                np.where(np.isnan(chosen), -1, np.where(chosen != 0, first.codes, second.codes)), first.levels
+            )
+        result: Value = _where(chosen, self.as_number(first, if_true), self.as_number(second, if_false))
+        return result
+
+
+def _on_shared_levels(first: Labels, second: Labels) -> tuple[Labels, Labels]:
+    levels = tuple(dict.fromkeys((*first.levels, *second.levels)))
+    return first.recoded(levels), second.recoded(levels)

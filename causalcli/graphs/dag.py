@@ -1,0 +1,22 @@
+"""The causal graph as a plain record. It imports no library, so loading a spec stays quick."""
+
+from dataclasses import dataclass
+
+Edge = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Dag:
+    """An acyclic graph; whoever builds one has checked that."""
+
+    nodes: tuple[str, ...]  # in the order declared
+    edges: tuple[Edge, ...]  # (cause, effect)
+    bidirected: tuple[Edge, ...] = ()  # pairs with a hidden common cause
+    latent: frozenset[str] = frozenset()
+    # What the rows were selected on. Each entry is the variables that one selection depends on: the names in a
+    # spec's `select`, or a single dagitty node marked `selected`.
+    selections: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        return tuple(node for node in self.nodes if node not in self.latent)

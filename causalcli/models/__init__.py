@@ -1,0 +1,1 @@
+"""Terms to design matrices, and the fits and variances that estimators share."""

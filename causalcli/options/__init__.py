@@ -1,0 +1,1 @@
+"""Each option, defined once for the command line, the spec and Python."""

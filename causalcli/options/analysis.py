@@ -1,0 +1,67 @@
+"""The analysis record: the question, and how to answer it."""
+
+from dataclasses import dataclass
+
+from causalcli.options.fields import SEED, choice, each, option, pair, real, switch, text, texts
+from causalcli.options.methods import CLUSTER_ERRORS, ESTIMANDS, METHODS, ROW_ERRORS, SCALES
+
+_METHOD_HELP = "; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a data file is read."""
+
+    na: tuple[str, ...] = option((), each(text), "TEXT", "More cell values that mean 'missing'.", repeats=True)
+    sheet: str | None = option(None, text, "NAME", "The sheet of a workbook.")
+    encoding: str | None = option(None, text, "NAME", "The text encoding, if it is not UTF-8.")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    treatment: str | None = option(
+        None, text, "TERM", "The treatment. Default: the spec's, else T, else treatment.", short="-t"
+    )
+    outcome: str | None = option(
+        None, text, "TERM", "The outcome. Default: the spec's, else Y, else outcome.", short="-y"
+    )
+    adjust: tuple[str, ...] | None = option(
+        None,
+        texts,
+        "TERMS",
+        "What to adjust for: W, log(income), I(age**2), C(region), bs(age, df=4), age:sex.",
+        short="-a",
+        repeats=True,
+        group="adjustment",
+    )
+    adjust_all: bool = option(False, switch, None, "Adjust for every column with no other role.", group="adjustment")
+    no_adjust: bool = option(False, switch, None, "Adjust for nothing.", group="adjustment")
+    formula: str | None = option(None, text, "FORMULA", "The whole model, as in 'Y ~ T + W'.", group="adjustment")
+    method: tuple[str, ...] = option(
+        (), each(choice(*METHODS)), "NAMES", f"One or several. {_METHOD_HELP}. Default: ols.", repeats=True
+    )
+    estimand: str | None = option(
+        None, choice(*ESTIMANDS), "NAME", "Whose effect: ate (everyone), att (treated), atc (controls), ato (overlap)."
+    )
+    scale: str | None = option(None, choice(*SCALES), "NAME", "difference (default), ratio or odds-ratio.")
+    contrast: tuple[str, str] | None = option(None, pair, "A,B", "Compare treatment value A with B.")
+    interact: tuple[str, ...] = option(
+        (), texts, "TERMS", "For gformula, the terms that modify the effect, or all (default) or none.", repeats=True
+    )
+    by: str | None = option(None, text, "COLUMN", "The effect in each subgroup, with a test that they differ.")
+    instrument: tuple[str, ...] = option((), texts, "TERMS", "Instruments, for two-stage least squares.", repeats=True)
+    mediator: tuple[str, ...] = option((), texts, "TERMS", "Mediators, for the front-door method.", repeats=True)
+    cluster: str | None = option(None, text, "COLUMN", "Rows that share a value of this column are not independent.")
+    fixed_effects: tuple[str, ...] = option(
+        (), texts, "COLUMNS", "Absorb a constant for each level. Errors cluster by the first.", repeats=True
+    )
+    weights: str | None = option(None, text, "COLUMN", "Sampling weights.")
+    se: str | None = option(
+        None,
+        choice(*ROW_ERRORS, *CLUSTER_ERRORS),
+        "KIND",
+        "hc3 (default), hc1 or classical; with clusters, cr1 or jackknife (default below 50).",
+    )
+    level: float = option(0.95, real(0, 1), "SHARE", "The confidence level. Default: 0.95.")
+    seed: int = option(0, SEED, "INTEGER", "Fixes every random choice. Default: 0.")
+    missing: str = option("drop", choice("drop", "error"), "RULE", "drop (default) or error, for incomplete rows.")

@@ -1,0 +1,84 @@
+"""The options of `refute` and `sensitivity`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from causalcli.options.fields import choice, each, option, real, switch, texts, whole
+
+RESAMPLING_CHECKS = ("placebo", "dummy-outcome", "random-cause", "bootstrap", "subset")
+CHECKS = (
+    "adjustment",
+    "graph-fit",
+    "specification",
+    "overlap",
+    "negative-control",
+    "instrument",
+    "influence",
+    "missingness",
+    "expectation",
+    *RESAMPLING_CHECKS,
+)
+MAX_GRID_STEPS = 200
+
+
+def _steps(value: Any) -> tuple[float, ...]:
+    """`LO:HI:COUNT` as evenly spaced values, or a list of the values themselves."""
+    if not (isinstance(value, str) and ":" in value):
+        return tuple(each(real())(value))
+    try:
+        first, last, steps = value.split(":")
+        low, high, count = real()(first), real()(last), whole(1, MAX_GRID_STEPS)(steps)
+        if (count == 1) != (low == high):
+            raise ValueError
+    except ValueError:
+        raise ValueError(f"write LO:HI:COUNT, as in 0:0.5:6, with a COUNT from 2 to {MAX_GRID_STEPS}") from None
+    # Weighting the ends keeps them, and the zero of a symmetric range, exact.
+    gaps = max(count - 1, 1)
+    return tuple(low * ((gaps - step) / gaps) + high * (step / gaps) for step in range(count))
+
+
+@dataclass(frozen=True)
+class Gate:
+    check: tuple[str, ...] = option(
+        (), each(choice(*CHECKS)), "NAMES", f"Run only these: {', '.join(CHECKS)}.", repeats=True
+    )
+    runs: int | None = option(
+        None, whole(2, 1_000_000), "COUNT", "Replicates of each resampling check. Default: 100; 10 for dml."
+    )
+    alpha: float = option(0.01, real(0, 1), "SHARE", "The false-alarm rate of all checks together. Default: 0.01.")
+    tolerance: float = option(
+        0.02, real(0, closed=True), "SDS", "A shift too small to matter, in outcome standard deviations. Default: 0.02."
+    )
+    rule: str = option(
+        "default",
+        choice("default", "t-test"),
+        "NAME",
+        "t-test judges each resampling check by a plain t-test at --alpha, which often fails sound analyses.",
+    )
+    negative_control: tuple[str, ...] = option(
+        (), texts, "TERMS", "Outcomes that the treatment cannot affect.", repeats=True
+    )
+    expect_min: float | None = option(None, real(), "NUMBER", "Fail if an estimate is below this.")
+    expect_max: float | None = option(None, real(), "NUMBER", "Fail if an estimate is above this.")
+    min_robustness: float | None = option(
+        None, real(0, 1, closed=True), "SHARE", "Fail if the robustness value is below this."
+    )
+    strict: bool = option(False, switch, None, "Warnings fail too.")
+
+
+@dataclass(frozen=True)
+class Grid:
+    on_treatment: tuple[float, ...] = option(
+        (), _steps, "LO:HI:COUNT", "A hidden standard normal confounder's coefficients on the treatment."
+    )
+    on_outcome: tuple[float, ...] = option((), _steps, "LO:HI:COUNT", "Its coefficients on the outcome.")
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    benchmark: tuple[str, ...] = option(
+        (), texts, "TERMS", "Bound the bias from a confounder as strong as each of these terms.", repeats=True
+    )
+    multiples: tuple[float, ...] = option(
+        (1.0, 2.0, 3.0), each(real(0)), "NUMBERS", "How many times as strong. Default: 1,2,3."
+    )

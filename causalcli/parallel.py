@@ -1,0 +1,41 @@
+"""Running independent pieces of work on threads. Results never depend on how many there are."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from causalcli.errors import InputError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def thread_count() -> int:
+    """`CAUSAL_THREADS`, or else the cores that this process may use, up to 8."""
+    asked = os.environ.get("CAUSAL_THREADS")
+    if not asked:
+        return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+    if not asked.isdecimal() or int(asked) < 1:
+        raise InputError(f"CAUSAL_THREADS is {asked!r}", "set it to a whole number from 1, or unset it")
+    return int(asked)
+
+
+def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    """`map` on threads. It reads only a little ahead, so memory stays flat however many items there are."""
+    threads = thread_count()
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pending: deque[Future[Outcome]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

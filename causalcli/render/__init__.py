@@ -1,0 +1,1 @@
+"""Results as terminal tables, Markdown, JSON, JUnit, plots and HTML."""

@@ -1,0 +1,1 @@
+"""Noise, the sampler, interventions and true effects."""

@@ -1,0 +1,1 @@
+"""YAML or dagitty text to a frozen `Spec` that remembers where each part was written."""

@@ -1,0 +1,1 @@
+"""Where simulation meets estimation: Monte Carlo scoring and learning a spec from data."""

@@ -1,0 +1,58 @@
+"""Columns in memory, and what a source of them offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from causalcli.expressions.values import Column
+from causalcli.results.base import Notice
+
+
+class Use(Enum):
+    """What a column is wanted for, which decides how its cells are read."""
+
+    COVARIATE = auto()  # numbers, or text in which only an empty cell is missing
+    RESPONSE = auto()  # a treatment or outcome: as COVARIATE, but `NA` is missing in text too
+    CATEGORY = auto()  # `C(col)`, clusters, fixed effects, subgroups: identifiers and mixed cells are fine
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Consecutive rows. Numbers are finite float64 or NaN; the arrays may be the caller's and are never written to."""
+
+    columns: Mapping[str, Column]  # under the names that were asked for
+    rows: int
+    first_row: int = 0  # this block's position in the whole source, from 0
+
+
+class Source(ABC):
+    """Opened data: a file, a folder of parts, standard input or a frame."""
+
+    name: str  # for output: the path as given, `stdin` or `data frame`
+    columns: tuple[str, ...]
+
+    @abstractmethod
+    def find(self, name: str) -> str | None:
+        """The column that `name` means: itself, else the only one that differs just in case, spaces or accent form."""
+
+    @abstractmethod
+    def read(self, uses: Mapping[str, Use]) -> Table:
+        """All rows of these columns, which are entries of `columns`."""
+
+    @abstractmethod
+    def blocks(self, uses: Mapping[str, Use]) -> Iterator[Table]:
+        """The same rows in bounded memory. A column is the same kind in every block; each has its own `levels`."""
+
+    @abstractmethod
+    def estimated_rows(self) -> int:
+        """A cheap guess at the number of rows."""
+
+    @abstractmethod
+    def locate(self, row: int) -> str:
+        """Where a row is, as its owner would look for it: `line 9`, `row 9`, `line 9 of part-2.csv`."""
+
+    @property
+    @abstractmethod
+    def notices(self) -> tuple[Notice, ...]:
+        """What the user should know about how the data have been read so far."""

@@ -1,0 +1,56 @@
+"""Small pieces of English that messages share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a user's text cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], conjunction: str = "and", limit: int = 12) -> str:
+    """`a, b and c`; past `limit`, the rest are counted."""
+    words = list(items)
+    if len(words) > limit:
+        words[limit:] = [f"{len(words) - limit:,} more"]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def suggestion(name: str, known: Iterable[str], kind: str = "choices") -> str:
+    """The fix for an unknown name: its near matches, or else what there is."""
+    names = list(known)
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=3)
+    if close:
+        return f"did you mean {listed((repr(by_folded[match]) for match in close), 'or')}?"
+    return f"the {kind} are {listed(names, limit=20)}" if names else f"there are no {kind}"
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """A figure for people: `digits` significant ones, with an exponent only when very large or small."""
+    if value is None or value != value:
+        return "n/a"
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None or value != value:
+        return "n/a"
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share == 0 or 0.095 <= share <= 0.995 or share == 1 else f"{share:.1%}"
