@@ -16,7 +16,9 @@ class Dag:
     # What the rows were selected on. Each entry is the variables that one selection depends on: the names in a
     # spec's `select`, or a single dagitty node marked `selected`.
     selections: tuple[tuple[str, ...], ...] = ()
+    # The dagitty nodes marked `selected`. Each has one value in every row, so the data need no column for it.
+    selected: frozenset[str] = frozenset()
 
     @property
     def observed(self) -> tuple[str, ...]:
-        return tuple(node for node in self.nodes if node not in self.latent)
+        return tuple(node for node in self.nodes if node not in self.latent and node not in self.selected)
