@@ -1,0 +1,78 @@
+"""Adjustment sets, by the complete criterion of Shpitser, VanderWeele and Robins (2010).
+
+A set is valid if it holds no descendant of a mediator or of the outcome, and blocks every non-causal path.
+A selection counts as one more variable adjusted for.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from causalcli.graphs.network import NONE, Nodes
+from causalcli.graphs.question import Question
+from causalcli.graphs.separators import Separators
+
+
+def is_valid(question: Question, given: Nodes) -> bool:
+    return _admits(question, given) and not question.noncausal.open_path(
+        [question.treatment], [question.outcome], given
+    )
+
+
+def recommended(question: Question, required: Nodes = NONE) -> Nodes | None:
+    """The valid set nearest the outcome.
+
+    It is the optimal set of Henckel, Perković and Maathuis (2022) where that is observed: the parents of the outcome
+    and mediators. A latent parent is stood in for by what blocks it, as in Smucler, Sapienza and Rotnitzky (2022).
+    """
+    found = _separators(question, required).nearest_right() if _admits(question, required) else None
+    return None if found is None else found | required
+
+
+def minimal_sets(question: Question) -> Iterator[Nodes | None]:
+    return _separators(question).all_minimal() if _admits(question, NONE) else iter(())
+
+
+def nearest_valid(question: Question, given: Nodes) -> Nodes | None:
+    """A valid set that keeps what it can of `given` and adds little."""
+    usable = given & question.adjustable
+    # Ancestors of the treatment, outcome or selection never stand in the way of a valid set.
+    kept = usable & _separators(question).within
+    added = _completion(question, kept)
+    if added is None:
+        return None
+    batches: list[Sequence[int]] = [sorted(usable - kept)]
+    while batches:
+        batch = batches.pop()
+        needed = _completion(question, kept.union(batch))
+        if needed is not None and len(needed) <= len(added):
+            kept, added = kept.union(batch), needed
+        elif len(batch) > 1:
+            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return kept | added
+
+
+def to_measure(question: Question) -> Nodes | None:
+    """Hidden variables that would allow adjustment if they were measured, with none to spare."""
+    network = question.network
+    hidden = frozenset(range(len(network.labels))) - network.observed - question.forbidden
+    known = _separators(question).allowed
+    separators = Separators(question.noncausal, [question.treatment], [question.outcome], hidden, known)
+    return None if question.selects_on_effect else separators.minimal_near_right()
+
+
+def fullest_attempt(question: Question) -> Nodes:
+    """The set that is valid if any is. Each path that it leaves open, no valid set could close."""
+    return _separators(question).allowed
+
+
+def _admits(question: Question, given: Nodes) -> bool:
+    return given <= question.adjustable and not question.selects_on_effect
+
+
+def _separators(question: Question, given: Nodes = NONE) -> Separators:
+    return Separators(question.noncausal, [question.treatment], [question.outcome], question.adjustable, given)
+
+
+def _completion(question: Question, kept: Nodes) -> Nodes | None:
+    separators = _separators(question, kept)
+    found = [separators.minimal_near_right(), separators.minimal_near_left()] if _admits(question, kept) else []
+    return min((nodes for nodes in found if nodes is not None), key=len, default=None)

@@ -1,0 +1,47 @@
+"""A graph, with the part that each variable plays."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from causalcli.results.base import HIDDEN, Result
+
+Role = Literal[
+    "treatment",
+    "outcome",
+    "confounder",
+    "mediator",
+    "collider",
+    "instrument",
+    "predictor of the outcome only",
+    "cause of the treatment only",
+    "cause of a confounder",
+    "proxy of a confounder",
+    "descendant of the outcome",
+    "descendant of a mediator",
+    "descendant of a collider",
+    "effect of the treatment only",
+    "other",
+]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    role: Role
+    latent: bool = False
+    adjusted: bool = False
+    selected: bool = False  # the rows were chosen by it
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Diagram(Result):
+    command: ClassVar[str] = "graph"
+
+    spec: str | None = None
+    treatment: str | None
+    outcome: str | None
+    variables: tuple[Variable, ...]
+    edges: tuple[tuple[str, str], ...]
+    bidirected: tuple[tuple[str, str], ...]
+    selections: tuple[tuple[str, ...], ...]  # the causes of each selection that is not itself a variable
+    select: str | None = field(default=None, metadata=HIDDEN)  # the spec's own expression

@@ -1,0 +1,70 @@
+"""Whether a graph identifies an effect, and how."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from causalcli.results.base import HIDDEN, OPTIONAL, Result
+from causalcli.results.graph import Variable
+
+Names = tuple[str, ...]
+Strategy = Literal["no-causal-path", "adjustment", "frontdoor", "instrument"]
+
+
+@dataclass(frozen=True)
+class Independence:
+    x: str
+    y: str
+    given: Names
+
+
+@dataclass(frozen=True)
+class Instrument:
+    instrument: str
+    given: Names
+
+
+@dataclass(frozen=True)
+class FrontDoor:
+    mediators: Names
+    given: Names
+
+
+@dataclass(frozen=True)
+class Check:
+    """The verdict on the analysis that was given."""
+
+    valid: bool
+    reasons: tuple[str, ...]
+    adjust: Names
+    nearest: Names | None
+    instruments: Names
+    mediators: Names
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Identification(Result):
+    command: ClassVar[str] = "identify"
+
+    spec: str
+    treatment: str
+    outcome: str
+    identified: bool
+    strategy: Strategy | None
+    estimand: str | None
+    adjust: Names | None
+    minimal_sets: tuple[Names, ...]
+    instruments: tuple[Instrument, ...]
+    frontdoor: Names | None  # meets Pearl's criterion as it stands
+    frontdoor_adjusted: FrontDoor | None  # as `estimate` takes it: mediators, and covariates
+    obstacle: str | None  # why there is no adjustment set
+    measure: Names  # what would allow one
+    variables: tuple[Variable, ...]
+    independencies: tuple[Independence, ...]
+    selected_on: Names
+    capped: Names  # the listings that stop early
+    check: Check | None = field(default=None, metadata=OPTIONAL)
+    commands: tuple[str, ...] = field(default=(), metadata=HIDDEN)  # that would estimate the effect
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if not self.identified else int(self.check is not None and not self.check.valid)
