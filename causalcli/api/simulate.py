@@ -1,0 +1,72 @@
+"""`simulate`: rows from a spec."""
+
+from typing import TYPE_CHECKING
+
+from causalcli.files import FilePath
+from causalcli.memory import require_memory
+from causalcli.options.assignments import Assignments, assignments
+from causalcli.options.fields import SEED, converted
+from causalcli.progress import note
+from causalcli.simulation.interventions import described, intervened
+from causalcli.simulation.model import compile_model
+from causalcli.simulation.sampler import DEFAULT_ROWS, Sampler, joined, make_sampler
+from causalcli.spec.loading import ROWS, load_spec
+from causalcli.spec.model import Spec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def simulate(
+    spec: FilePath | Spec,
+    n: int | str | None = None,
+    *,
+    seed: int | str | None = None,
+    set: Assignments = None,
+    do: Assignments = None,
+    with_latent: bool = False,
+    potential_outcomes: bool = False,
+    output: FilePath | None = None,
+) -> "pd.DataFrame | None":
+    """Draw `n` rows from a spec, as a pandas frame. `n` and `seed` default to the spec's, else to 10,000 and 0.
+
+    `set={"effect": 0.5}` overrides params. `do={"T": 1}` intervenes, with a number, a label or an expression such as
+    `"T + 1"`. With `output`, the rows are streamed to that file (`-` is standard output) and nothing is returned.
+    """
+    loaded = load_spec(spec)
+    count = converted("n", ROWS, n) if n is not None else loaded.n or DEFAULT_ROWS
+    chosen_seed = converted("seed", SEED, seed) if seed is not None else loaded.seed or 0
+    model = compile_model(loaded, assignments("--set", set, "effect=0.5"))
+    model = intervened(model, assignments("--do", do, "T=1"))
+    sampler = make_sampler(model, with_latent=with_latent, potential_outcomes=potential_outcomes)
+    if model.rules:
+        note(f"simulating under {described(model)}")
+    if output is None:
+        return _as_frame(sampler, chosen_seed, count)
+    _write(sampler, chosen_seed, count, output)
+    return None
+
+
+def _as_frame(sampler: Sampler, seed: int, n: int) -> "pd.DataFrame":
+    from causalcli.tables.handing import pandas_frame
+
+    require_memory(
+        16 * n * (len(sampler.variables) + len(sampler.potential)),
+        f"a frame of {n:,} rows",
+        "give output= to stream them to a file",
+    )
+    rows = joined(list(sampler.chunks(seed, n, lambda rows: rows)))
+    return pandas_frame(rows, sampler.whole - sampler.model.spec.missing.keys())
+
+
+def _write(sampler: Sampler, seed: int, n: int, output: FilePath) -> None:
+    from causalcli.tables.writing import Destination
+
+    destination, whole = Destination(output, keep=(sampler.model.spec.file,)), sampler.whole
+    empty = destination.frame(sampler.rows(seed, 0, 0), whole)
+    if destination.is_parquet:
+        destination.write_parquet(empty, sampler.chunks(seed, n, lambda rows: destination.frame(rows, whole)))
+    else:
+        destination.write_text(
+            empty, sampler.chunks(seed, n, lambda rows: destination.encoded(destination.frame(rows)))
+        )

@@ -1,0 +1,45 @@
+"""`causal simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from causalcli.cli.flags import SpecArgument
+from causalcli.cli.model_flags import DoFlag, RowsOutputFlag, SeedFlag, SetFlag
+
+
+def simulate(
+    spec: SpecArgument,
+    n: Annotated[
+        str | None, typer.Option("-n", "--n", metavar="ROWS", help="How many rows. Default: the spec's, else 10000.")
+    ] = None,
+    seed: SeedFlag = None,
+    output: RowsOutputFlag = "-",
+    set: SetFlag = None,
+    do: DoFlag = None,
+    with_latent: Annotated[bool, typer.Option("--with-latent", help="Write the latent variables too.")] = False,
+    potential_outcomes: Annotated[
+        bool, typer.Option("--potential-outcomes", help="Add each row's outcome under each treatment: Y_do_0, Y_do_1.")
+    ] = False,
+) -> None:
+    """Draw rows from a spec.
+
+    \b
+    Examples:
+      causal simulate causal.yaml -o data.csv
+      causal simulate causal.yaml -n 1e6 --seed 7 --set effect=0.5 -o data.parquet
+      causal simulate causal.yaml --do 'T=W>0'
+      causal simulate causal.yaml | causal estimate --adjust W
+    """
+    from causalcli.api.simulate import simulate as run
+
+    run(
+        spec,
+        n,
+        seed=seed,
+        set=set,
+        do=do,
+        with_latent=with_latent,
+        potential_outcomes=potential_outcomes,
+        output=output,
+    )

@@ -1,0 +1,150 @@
+"""A model's rows as they are written: selected, with blank cells, and in chunks of bounded size."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from causalcli.errors import InputError
+from causalcli.expressions.values import Column, Labels, Mask
+from causalcli.parallel import ordered_map
+from causalcli.progress import tracked
+from causalcli.simulation.interventions import intervened
+from causalcli.simulation.model import Model
+from causalcli.simulation.noise import BLOCK, Noise, Units
+from causalcli.simulation.roles import treatment_and_outcome
+from causalcli.simulation.whole import whole_variables
+
+DEFAULT_ROWS = 10_000
+LEAST_KEPT = 1e-4  # the smallest share that `select` may keep
+
+_CHUNK_CELLS = 400_000
+_PATIENCE = 1_000_000  # units drawn before a selection is judged
+_SELECTED_RUN = 2**36  # units set aside for each run of a spec with `select`
+
+Rows = dict[str, Column]
+Finished = TypeVar("Finished")
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """It can be pickled. Each method is a pure function of its arguments."""
+
+    model: Model
+    variables: tuple[str, ...]
+    potential: Mapping[str, tuple[Model, str]] = field(default_factory=dict)  # column: (the intervened model, outcome)
+
+    @property
+    def whole(self) -> set[str]:
+        """The columns that hold only whole numbers."""
+        arms = {column for column, (arm, outcome) in self.potential.items() if outcome in whole_variables(arm)}
+        return whole_variables(self.model) & {*self.variables} | arms
+
+    def rows(self, seed: int, start: int, count: int) -> Rows:
+        """Units `start` to `start + count`, less those that `select` drops. Adjacent ranges join into one data set."""
+        return self._rows(Units(seed, start, count))
+
+    def runs(self, seed: int, n: int, first: int, count: int) -> Rows:
+        """Independent data sets `first` to `first + count`, of `n` rows each, one after another: (count * n,).
+
+        Each numbers its groups from 0 and shares none with another. Run 0 is what `simulate` writes.
+        """
+        if self.model.spec.select is None:
+            return self._rows(Units(seed, first * n, count * n, n))
+        size = min(BLOCK * (1 + n // BLOCK), chunk_size(self.model))
+        parts: list[Rows] = []
+        for run in range(first, first + count):
+            starts = itertools.count(run * _SELECTED_RUN, size)
+            drawn = ((self._rows(Units(seed, start, size, _SELECTED_RUN)), None) for start in starts)
+            parts += (rows for rows, _ in self._first(n, drawn, size, lambda rows: None))
+        return joined(parts)
+
+    def chunks(self, seed: int, n: int, finish: Callable[[Rows], Finished]) -> Iterator[Finished]:
+        """The first `n` rows in order. Each chunk is drawn, and passed through `finish`, on a worker thread."""
+        size, selects = chunk_size(self.model), self.model.spec.select is not None
+
+        def draw(start: int) -> tuple[Rows, Finished]:
+            rows = self.rows(seed, start, size if selects else min(size, n - start))
+            return rows, finish(rows)
+
+        starts = itertools.count(0, size) if selects else range(0, n, size)
+        drawn = tracked(ordered_map(draw, starts), "simulating", None if selects else -(-n // size))
+        return (finished for _, finished in self._first(n, drawn, size, finish))
+
+    def _first(
+        self, n: int, drawn: Iterator[tuple[Rows, Finished]], size: int, finish: Callable[[Rows], Finished]
+    ) -> Iterator[tuple[Rows, Finished]]:
+        kept = 0
+        for done, (rows, finished) in enumerate(drawn, 1):
+            count = len(rows[self.variables[0]])
+            if kept + count > n:
+                rows = {name: column[: n - kept] for name, column in rows.items()}
+                finished = finish(rows)
+            if count:
+                yield rows, finished
+            kept += count
+            if kept >= n:
+                return
+            require_some_kept(self.model, kept, done * size)
+
+    def _rows(self, units: Units) -> Rows:
+        model, noise = self.model, Noise(units, {} if self.potential else None)
+        values = model.evaluate(noise)
+        rows = {name: values[name] for name in self.variables}
+        for name in model.spec.missing:
+            rows[name] = _blanked(rows[name], model.blanks(name, values, noise))
+        for column, (arm, outcome) in self.potential.items():
+            rows[column] = arm.evaluate(noise, arm.downstream(arm.rules) & arm.upstream([outcome]), values)[outcome]
+        kept = model.kept(values, noise)
+        if kept is None:
+            return rows
+        indexes = np.flatnonzero(kept)
+        return {name: column[indexes] for name, column in rows.items()}
+
+
+def make_sampler(model: Model, *, with_latent: bool = False, potential_outcomes: bool = False) -> Sampler:
+    graph = model.spec.graph
+    if not with_latent and not graph.observed:
+        raise InputError("every variable is latent, so there is nothing to write", "add --with-latent")
+    variables = graph.nodes if with_latent else graph.observed
+    if not potential_outcomes:
+        return Sampler(model, variables)
+    treatment, outcome = treatment_and_outcome(model.spec)
+    potential = {
+        f"{outcome}_do_{level}": (intervened(model, {treatment: level}), outcome)
+        for level in model.levels.get(treatment, ("0", "1"))
+    }
+    for column in potential.keys() & {*variables}:
+        raise InputError(f"a potential outcome would be called {column}, as a variable is", "rename the variable")
+    return Sampler(model, variables, potential)
+
+
+def chunk_size(model: Model) -> int:
+    """Units evaluated at once: few enough to stay in the cache, and to bound the memory of a wide spec."""
+    size = _CHUNK_CELLS // len(model.equations)
+    return min(size // BLOCK * BLOCK, 8 * BLOCK) or max(BLOCK >> (len(model.equations) // 500).bit_length(), 256)
+
+
+def require_some_kept(model: Model, kept: int, drawn: int) -> None:
+    select = model.spec.select
+    if select is not None and drawn >= _PATIENCE and kept < LEAST_KEPT * drawn:
+        cause = f"select keeps almost nothing: {kept:,} of the first {drawn:,} rows"
+        raise select.source.error(select.root.span, cause, f"loosen it to keep at least 1 row in {1 / LEAST_KEPT:,.0f}")
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    """A model's labels have the same levels in every part."""
+    return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+
+
+def _joined(columns: list[Column]) -> Column:
+    first, arrays = columns[0], [one.codes if isinstance(one, Labels) else one for one in columns]
+    return Labels(np.concatenate(arrays), first.levels) if isinstance(first, Labels) else np.concatenate(arrays)
+
+
+def _blanked(column: Column, blank: Mask) -> Column:
+    if isinstance(column, Labels):
+        return Labels(np.where(blank, -1, column.codes), column.levels)
+    return np.where(blank, np.nan, column)

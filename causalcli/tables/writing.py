@@ -1,0 +1,107 @@
+"""Columns to CSV, gzipped CSV or Parquet, a chunk at a time."""
+
+import gzip
+import io
+import itertools
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from causalcli.errors import InputError
+from causalcli.expressions.values import Column, Floats, Labels
+from causalcli.files import FilePath, replacing
+
+_NOT_WRITTEN = (".xlsx", ".xls", ".dta", ".sav", ".json", ".jsonl", ".yaml", ".yml", ".feather", ".arrow", ".rds")
+_NOT_COMPRESSED = (".zip", ".zst", ".bz2", ".xz")
+_LARGEST_EXACT = 2.0**53
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A file, whose extension decides the format, or `-` for CSV on standard output."""
+
+    path: FilePath
+    keep: tuple[FilePath | None, ...] = ()  # inputs that it must not replace
+
+    def __post_init__(self) -> None:
+        if self._name.removesuffix(".gz").endswith((*_NOT_WRITTEN, *_NOT_COMPRESSED)) or ".parquet.gz" in self._name:
+            raise InputError(
+                f"cannot write the format of {self.path}", "end the name in .csv, .tsv, .csv.gz or .parquet"
+            )
+
+    @property
+    def _name(self) -> str:
+        return Path(self.path).name.lower()
+
+    @property
+    def is_parquet(self) -> bool:
+        return self._name.endswith((".parquet", ".pq"))
+
+    def frame(self, columns: Mapping[str, Column], whole: Collection[str] = ()) -> pl.DataFrame:
+        """In Parquet the columns in `whole` are integers. In text, no whole number has a decimal point."""
+        return pl.DataFrame([self.series(name, column, name in whole) for name, column in columns.items()])
+
+    def series(self, name: str, column: Column, whole: bool = False) -> pl.Series:
+        if isinstance(column, Labels):
+            return pl.Series(name, [*column.levels, None], dtype=pl.String).gather(column.codes)
+        if not self.is_parquet:
+            return _written_numbers(name, column)
+        if whole and (np.abs(column) >= 2.0**63).any():
+            raise InputError(
+                f"{name} is too large for a column of integers", "divide its function by 1 to make it real"
+            )
+        return pl.Series(name, column, nan_to_null=True).cast(pl.Int64 if whole else pl.Float64)
+
+    def encoded(self, frame: pl.DataFrame, *, header: bool = False) -> bytes:
+        """A chunk as text. Chunks are independent, so threads can share the work: gzip members join into one file."""
+        buffer = io.BytesIO()
+        separator = "\t" if self._name.removesuffix(".gz").endswith(".tsv") else ","
+        frame.write_csv(buffer, include_header=header, separator=separator)
+        return gzip.compress(buffer.getvalue(), 1, mtime=0) if self._name.endswith(".gz") else buffer.getvalue()
+
+    def write_text(self, empty: pl.DataFrame, chunks: Iterator[bytes]) -> None:
+        """`empty` gives the header, which waits for the first chunk so that an early failure prints nothing."""
+        with self._opened() as stream:
+            first = next(chunks, b"")
+            for chunk in itertools.chain([self.encoded(empty, header=True), first], chunks):
+                stream.write(chunk)
+
+    def write_parquet(self, empty: pl.DataFrame, frames: Iterator[pl.DataFrame]) -> None:
+        from polars.io.plugins import register_io_source
+
+        failures: list[BaseException] = []
+
+        def source(*pushed_down: object) -> Iterator[pl.DataFrame]:
+            try:
+                yield from frames
+            except Exception as error:  # Polars would wrap it in an error of its own
+                failures.append(error)
+
+        with self._opened() as stream:
+            register_io_source(source, schema=empty.schema).sink_parquet(stream)
+            if failures:
+                raise failures[0]
+
+    def write(self, frame: pl.DataFrame) -> None:
+        if self.is_parquet:
+            self.write_parquet(frame.clear(), iter([frame]))
+        else:
+            self.write_text(frame.clear(), map(self.encoded, frame.iter_slices(100_000)))
+
+    def _opened(self) -> AbstractContextManager[BinaryIO]:
+        return nullcontext(sys.stdout.buffer) if self.path == "-" else replacing(self.path, self.keep)
+
+
+def _written_numbers(name: str, values: Floats) -> pl.Series:
+    is_whole = values == np.floor(values)
+    if is_whole.all() and np.abs(values).max(initial=0) < _LARGEST_EXACT:
+        return pl.Series(name, values.astype(np.int64))
+    if not is_whole.any():
+        return pl.Series(name, values, nan_to_null=bool(np.isnan(values).any()))
+    return pl.Series(name, values + 0.0, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
