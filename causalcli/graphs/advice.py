@@ -27,6 +27,7 @@ __all__ = [
     "judge_instruments",
     "judge_mediators",
     "method_flags",
+    "recommended_set",
 ]
 
 
@@ -41,12 +42,18 @@ def has_causal_path(graph: Dag, treatment: str, outcome: str) -> bool:
     return bool(Question(graph, treatment, outcome).causal)
 
 
-def choose_adjustment(graph: Dag, treatment: str, outcome: str, required: Sequence[str] = ()) -> tuple[str, ...]:
-    """The recommended set. It holds `required` if any valid set does."""
+def recommended_set(graph: Dag, treatment: str, outcome: str, required: Sequence[str] = ()) -> tuple[str, ...] | None:
+    """The most precise valid set, or None. It holds `required` if any valid set does."""
     question = Question(graph, treatment, outcome)
-    for kept in dict.fromkeys([question.network.nodes(required), frozenset[int]()]):
-        if (found := adjustment.recommended(question, kept)) is not None:
-            return question.network.names(found)
+    found = adjustment.recommended(question, question.network.nodes(required))
+    return _names(question, adjustment.recommended(question) if found is None else found)
+
+
+def choose_adjustment(graph: Dag, treatment: str, outcome: str, required: Sequence[str] = ()) -> tuple[str, ...]:
+    """The recommended set, or an error that says what else the graph allows."""
+    if (found := recommended_set(graph, treatment, outcome, required)) is not None:
+        return found
+    question = Question(graph, treatment, outcome)
     cause = f"no adjustment set gives the effect of {treatment} on {outcome}: {reasons.obstacle(question)}"
     raise NotEstimableError(cause, _way_out(question))
 

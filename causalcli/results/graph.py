@@ -1,7 +1,7 @@
 """A graph, with the part that each variable plays."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from causalcli.results.base import HIDDEN, Result
 
@@ -22,6 +22,7 @@ Role = Literal[
     "effect of the treatment only",
     "other",
 ]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)

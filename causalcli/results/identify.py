@@ -63,7 +63,7 @@ class Identification(Result):
     selected_on: Names
     capped: Names  # the listings that stop early
     check: Check | None = field(default=None, metadata=OPTIONAL)
-    commands: tuple[str, ...] = field(default=(), metadata=HIDDEN)  # that would estimate the effect
+    flags: str | None = field(default=None, metadata=HIDDEN)  # that make `estimate` follow the strategy
 
     @property
     def exit_code(self) -> int:

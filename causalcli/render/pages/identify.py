@@ -1,0 +1,145 @@
+"""The page of `identify`: the answer, the verdict on a given set, and then the detail."""
+
+import shlex
+from collections.abc import Sequence
+
+from causalcli.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph
+from causalcli.results.graph import ROLES, Role
+from causalcli.results.identify import Check, Identification
+from causalcli.words import listed
+
+_SHOWN = 20
+_LONGEST_LINE, _LONGEST_FLAGS = 78, 200
+_ADVICE: dict[Role, str] = {
+    "confounder": "on a back-door path, which must be blocked",
+    "mediator": "carries the effect; never adjust",
+    "collider": "adjusting opens a non-causal path",
+    "instrument": "tied to the outcome only through the treatment",
+    "predictor of the outcome only": "adjusting adds precision",
+    "proxy of a confounder": "adjusting blocks no path",
+    "descendant of the outcome": "never adjust",
+    "descendant of a mediator": "never adjust",
+    "descendant of a collider": "adjusting opens a non-causal path",
+    "effect of the treatment only": "adjusting only costs precision",
+}
+
+
+def page(result: Identification) -> list[Block]:
+    return [
+        Heading(f"Effect of {result.treatment} on {result.outcome}, by the graph in {result.spec}"),
+        *_answer(result),
+        *(_verdict(result.check) if result.check else []),
+        *_ways(result),
+        *_roles(result),
+        *_independencies(result),
+    ]
+
+
+def _name(name: str) -> str:
+    return f"`{name}`" if "," in name or " and " in name else name
+
+
+def _names(names: Sequence[str]) -> str:
+    return listed(map(_name, names), limit=_SHOWN) or "nothing"
+
+
+def _given(names: Sequence[str]) -> str:
+    return f" given {_names(names)}" if names else ""
+
+
+def _answer(result: Identification) -> list[Block]:
+    door, blocks = result.frontdoor_adjusted, list[Block]()
+    if result.strategy == "no-causal-path":
+        answer = f"There is no causal path from {result.treatment} to {result.outcome}, so the effect is zero."
+    elif result.adjust is not None:
+        answer = f"Identified: adjust for {_names(result.adjust)}."
+    elif door is not None:
+        answer = f"Identified by the front door, through {_names(door.mediators)}{_given(door.given)}."
+    elif result.instruments:
+        first = result.instruments[0]
+        answer = f"Identified by the instrument {first.instrument}{_given(first.given)}."
+    else:
+        answer = "Not identified by adjustment, instrument or front door."
+    blocks.append(Paragraph(answer, "good" if result.identified else "bad"))
+    if result.obstacle:
+        remedy = f" Measuring {_names(result.measure)} would allow adjustment." if result.measure else ""
+        blocks.append(Paragraph(f"There is no adjustment set: {result.obstacle}.{remedy}"))
+    if result.estimand:
+        fits = len(result.estimand) <= _LONGEST_LINE
+        blocks.append(Code(f"  {result.estimand}") if fits else Paragraph(result.estimand))
+    if result.strategy == "instrument":
+        blocks.append(
+            Paragraph(
+                "An instrument needs one assumption that a graph cannot state: the effect is constant, or the "
+                "instrument moves everyone's treatment the same way, and the effect is that of those it moves."
+            )
+        )
+    if result.flags and len(result.flags) <= _LONGEST_FLAGS:
+        roles = shlex.join(["--spec", result.spec, "-t", result.treatment, "-y", result.outcome])
+        blocks.append(Code(f"  causal estimate DATA {roles} {result.flags}"))
+    return blocks
+
+
+def _verdict(check: Check) -> list[Block]:
+    if chosen := check.instruments or check.mediators:
+        use = "the front door" if check.mediators else "the instrument" + "s" * (len(chosen) > 1)
+        subject = f"Using {use} {_names(chosen)}{_given(check.adjust)}"
+        remedy = "No covariates make it valid."
+        if check.nearest is not None:
+            remedy = f"It is valid when adjusting for {_names(check.nearest)}."
+    else:
+        subject = f"Adjusting for {_names(check.adjust)}"
+        remedy = "No set is valid."
+        if check.nearest is not None:
+            remedy = f"The nearest valid set: adjust for {_names(check.nearest)}."
+    if check.valid:
+        return [Paragraph(f"{subject} is valid.", "good")]
+    return [Paragraph(f"{subject} is not valid:", "bad"), Bullets(check.reasons), Paragraph(remedy)]
+
+
+def _listing(title: str, lines: list[str], *, capped: bool, shown: int = _SHOWN, more: str = "") -> list[Block]:
+    blocks: list[Block] = [Heading(title), *([Bullets(lines[:shown])] if lines else [])]
+    notes = [f"{len(lines) - shown:,} more are in --format json."] if len(lines) > shown else []
+    if capped:
+        notes.append(f"The search stopped at {len(lines):,}; {more or 'there may be more'}.")
+    return [*blocks, Paragraph(" ".join(notes), "quiet")] if notes else blocks
+
+
+def _ways(result: Identification) -> list[Block]:
+    blocks: list[Block] = []
+    if result.minimal_sets:
+        lines = [_names(names) if names else "the empty set" for names in result.minimal_sets]
+        capped = "minimal_sets" in result.capped
+        title = "Minimal adjustment sets"
+        blocks += _listing(title, lines, capped=capped, shown=len(lines), more="raise --max-sets for more")
+        if result.adjust not in result.minimal_sets:
+            note = f"The recommended set, {_names(result.adjust or ())}, is larger because that makes it more precise."
+            blocks.append(Paragraph(note, "quiet"))
+    if result.instruments:
+        lines = [_name(entry.instrument) + _given(entry.given) for entry in result.instruments]
+        blocks += _listing("Instruments", lines, capped="instruments" in result.capped)
+    if door := result.frontdoor_adjusted:
+        blocks += _listing("Front door", [_names(door.mediators) + _given(door.given)], capped=False)
+    return blocks
+
+
+def _roles(result: Identification) -> list[Block]:
+    pairs = []
+    for role in ROLES[2:]:
+        members = [one for one in result.variables if one.role == role]
+        names = [_name(one.name) + " (latent)" * one.latent + " (selected)" * one.selected for one in members]
+        advised = role in _ADVICE and not all(one.latent or one.selected for one in members)
+        if names:
+            pairs.append((role, listed(names, limit=_SHOWN) + (f": {_ADVICE[role]}" if advised else "")))
+    return [Heading("Roles"), Facts(pairs)] if pairs else []
+
+
+def _independencies(result: Identification) -> list[Block]:
+    title = "Implied independences" + ", in the selected rows" * bool(result.selected_on)
+    capped = "independencies" in result.capped
+    if not result.independencies and not capped:
+        return [Heading(title), Paragraph("None among the observed variables.")]
+    lines = [
+        _names([claim.x, claim.y]) + "," * bool(claim.given) + _given(claim.given) for claim in result.independencies
+    ]
+    return _listing(title, lines, capped=capped)
