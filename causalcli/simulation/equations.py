@@ -59,11 +59,11 @@ class Drawing(Evaluator):
             return value if value.codes.ndim else Labels(np.full(self.count, value.codes), value.levels)
         return value if isinstance(value, np.ndarray) and value.ndim else np.full(self.count, value, dtype=float)
 
-    def checked(self) -> Column:
-        column = self.column()
+    def checked(self, node: Node | None = None) -> Column:
+        column = self.column(node)
         defined = _is_defined(column)
         if not defined.all():
-            raise self.explained(int(np.argmin(defined)))
+            raise self.explained(int(np.argmin(defined)), node)
         return column
 
     def call(self, node: Call) -> Value:
@@ -128,9 +128,9 @@ class Drawing(Evaluator):
             codes += noise >= share
         return Labels(codes if np.all(valid) else np.where(valid, codes, -1), tuple(shares))
 
-    def explained(self, row: int) -> InputError:
+    def explained(self, row: int, node: Node | None = None) -> InputError:
         """The error for a row whose result is undefined, marking the innermost part that is."""
-        node = self.expression.root
+        node = node or self.expression.root
         while part := next((one for one in self.deciding(node, row) if not _is_defined(self.column(one))[row]), None):
             node = part
         error, subject = self.expression.source.error, self.equation.subject

@@ -1,0 +1,53 @@
+"""`init`: a spec to start from."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from causalcli.errors import InputError
+from causalcli.files import FilePath, write_text
+from causalcli.options.analysis import Reading
+from causalcli.options.fields import reject_unknown, resolve
+from causalcli.progress import note
+from causalcli.spec.bundled import bundled_specs
+from causalcli.words import suggestion
+
+
+def init(example: str | None = None, *, data: object = None, output: FilePath = "causal.yaml", **reading: Any) -> Path:
+    """Write a bundled example (by default `confounding`), or a starter spec from the columns of `data`.
+
+    It never overwrites a file. `na`, `sheet` and `encoding` say how `data` is read.
+    """
+    reject_unknown(reading, Reading)
+    target, shown = Path(output), shlex.quote(str(output))
+    if data is not None and example is not None:
+        raise InputError("give an example or --data, not both", "leave one out")
+    if data is None and any(value is not None for value in reading.values()):
+        raise InputError("--na, --sheet and --encoding say how --data is read", "give --data, or leave them out")
+    if output != "-" and (target.exists() or target.is_symlink()):
+        raise InputError(f"{output} already exists", "name another file with -o, or remove it first")
+    if data is None:
+        text, advice = _example(example or "confounding", shown), f"try: causal simulate {shown} -n 5"
+    else:
+        from causalcli.studies.starter import starter_spec
+
+        text = starter_spec(data, resolve(Reading, reading, {}), target)
+        advice = f"add its edges, then try: causal identify {shown}"
+    if output == "-":
+        sys.stdout.write(text)
+    else:
+        write_text(target, text)
+        note(f"wrote {output}; {advice}")
+    return target
+
+
+def _example(name: str, written_to: str) -> str:
+    examples, stem = bundled_specs(), name.removesuffix(".yaml")
+    if stem not in examples:
+        fix = f"to start from its columns, write --data {name}" if Path(name).is_file() else None
+        raise InputError(f"there is no example {name!r}", fix or suggestion(stem, examples, "examples"))
+    text = examples[stem].read_text(encoding="utf-8")
+    if written_to == "-" or not written_to.isprintable():
+        return text
+    return text.replace(f" specs/{stem}.yaml", f" {stem}.yaml").replace(f" {stem}.yaml", f" {written_to}")

@@ -1,0 +1,39 @@
+"""`causal truth`."""
+
+from typing import Annotated
+
+import typer
+
+from causalcli.cli.flags import Format, FormatFlag, SpecArgument
+from causalcli.cli.model_flags import SetFlag
+from causalcli.cli.output import finish
+
+
+def truth(
+    spec: SpecArgument,
+    set: SetFlag = None,
+    contrast: Annotated[
+        str | None, typer.Option("--contrast", metavar="A,B", help="Compare treatment value A with B.")
+    ] = None,
+    scale: Annotated[
+        str | None, typer.Option("--scale", metavar="NAME", help="difference (default), ratio or odds-ratio.")
+    ] = None,
+    treatment: Annotated[
+        str | None, typer.Option("--treatment", "-t", metavar="NAME", help="The treatment. Default: the spec's.")
+    ] = None,
+    outcome: Annotated[
+        str | None, typer.Option("--outcome", "-y", metavar="NAME", help="The outcome. Default: the spec's.")
+    ] = None,
+    format: FormatFlag = Format.TABLE,
+) -> None:
+    """Show the true effects that a spec implies.
+
+    \b
+    Examples:
+      causal truth causal.yaml
+      causal truth causal.yaml --set effect=0.5 --format json
+      causal truth causal.yaml -t W -y T --scale ratio
+    """
+    from causalcli.api.truth import truth as run
+
+    finish(run(spec, set=set, contrast=contrast, scale=scale, treatment=treatment, outcome=outcome), format)

@@ -1,0 +1,50 @@
+"""The treatment values that a true effect compares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.errors import InputError
+from causalcli.expressions.contrasts import contrast_pairs
+from causalcli.expressions.parser import quoted_name
+from causalcli.expressions.values import Column, Labels, Mask, value_label
+from causalcli.options.fields import converted, real
+from causalcli.simulation.interventions import intervened
+from causalcli.simulation.model import Model
+
+
+@dataclass(frozen=True)
+class Comparison:
+    labels: tuple[str, str] | None  # None for one more unit of a dose
+    observed: bool  # whether units have these very values without any intervention
+
+    def arms(self, model: Model, treatment: str) -> tuple[Model, Model]:
+        if self.labels is None:
+            return intervened(model, {treatment: f"{quoted_name(treatment)} + 1"}), model
+        return intervened(model, {treatment: self.labels[0]}), intervened(model, {treatment: self.labels[1]})
+
+
+def comparisons(sample: Column, contrast: tuple[str, str] | None) -> list[Comparison]:
+    """As `estimate` would choose for a treatment with these values: labels and two adjacent numbers are arms."""
+    if isinstance(sample, Labels):
+        return _between(sorted(sample.levels), contrast)
+    values = np.union1d(sample, [0.0, 1.0]) if np.isin(sample, (0, 1)).all() else np.unique(sample)
+    if len(values) == 2 and values[1] - values[0] == 1:
+        return _between([value_label(value) for value in values], contrast)
+    if contrast is None:
+        return [Comparison(None, observed=False)]
+    first, second = (converted("contrast", real(), dose) for dose in contrast)
+    if first == second:
+        raise InputError("--contrast compares a dose with itself", "name two different treatment values")
+    return [Comparison((value_label(first), value_label(second)), observed=first in values and second in values)]
+
+
+def _between(levels: list[str], contrast: tuple[str, str] | None) -> list[Comparison]:
+    if len(levels) < 2:
+        raise InputError(f"the treatment is always {levels[0]!r}", "give it a second label")
+    return [Comparison((levels[a], levels[b]), observed=True) for a, b in contrast_pairs(levels, contrast)]
+
+
+def has_value(column: Column, label: str) -> Mask:
+    found: Mask = column.codes == column.levels.index(label) if isinstance(column, Labels) else column == float(label)
+    return found

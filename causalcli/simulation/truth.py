@@ -1,0 +1,164 @@
+"""True effects: the same units evaluated under each treatment value."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causalcli.errors import InputError, NotEstimableError
+from causalcli.expressions.values import Column, Floats, Labels, event_label
+from causalcli.results.truth import Figure, TrueEffects
+from causalcli.simulation.batches import Batches, batches_for, jackknifed
+from causalcli.simulation.comparisons import Comparison, comparisons, has_value
+from causalcli.simulation.model import Model
+from causalcli.simulation.noise import Noise, Units
+from causalcli.simulation.sampler import require_some_kept
+from causalcli.words import listed
+
+FIGURES = ("ate", "att", "atc", "naive", "selected")
+
+_PILOT = 16_384
+_LINKS: Mapping[str, Callable[[Any], Any]] = {
+    "difference": lambda mean: mean,
+    "ratio": np.log,
+    "odds-ratio": lambda mean: np.log(mean) - np.log(1 - mean),
+}
+_Figures = dict[str, Figure | None]
+
+
+def true_effects(
+    model: Model, treatment: str, outcome: str, contrast: tuple[str, str] | None = None, scale: str = "difference"
+) -> tuple[TrueEffects, ...]:
+    """Every figure, for each contrast."""
+    effects = []
+    for labels, figures in _Question(model, treatment, outcome, contrast, scale, FIGURES, batches_for(model)).answers():
+        if (ate := figures["ate"]) is None:
+            means = "above 0" if scale == "ratio" else "between 0 and 1"
+            cause = f"{outcome} has no {scale}: its mean is not {means} under both treatments"
+            raise NotEstimableError(cause, "use --scale difference")
+        effects.append(TrueEffects(labels, ate, *(figures.get(name) for name in FIGURES[1:])))
+    return tuple(effects)
+
+
+def true_effect(
+    model: Model,
+    treatment: str,
+    outcome: str,
+    contrast: tuple[str, str] | None = None,
+    scale: str = "difference",
+    estimand: str = "ate",
+    n: int | None = None,
+) -> dict[tuple[str, str] | None, Figure | None]:
+    """One of `FIGURES`, or `ato`, by contrast. `n`, the size of a data set, matters only where there are groups."""
+    question = _Question(model, treatment, outcome, contrast, scale, (estimand,), batches_for(model, n))
+    return {labels: figures.get(estimand) for labels, figures in question.answers()}
+
+
+@dataclass(frozen=True)
+class _Question:
+    model: Model
+    treatment: str
+    outcome: str
+    contrast: tuple[str, str] | None
+    scale: str
+    wanted: Collection[str]
+    batches: Batches
+
+    @cached_property
+    def needed(self) -> set[str]:
+        spec = self.model.spec
+        filters = [spec.select, spec.missing.get(self.treatment), spec.missing.get(self.outcome)]
+        return self.model.upstream(
+            [self.treatment, self.outcome, *(name for one in filters if one for name in one.names)]
+        )
+
+    @cached_property
+    def pilot(self) -> dict[str, Column]:
+        length = self.batches.length
+        return self.model.evaluate(Noise(Units(self.batches.seed, 0, max(_PILOT, length), length)), self.needed)
+
+    @cached_property
+    def compared(self) -> dict[Comparison, tuple[Model, Model]]:
+        found = comparisons(self.pilot[self.treatment], self.contrast)
+        return {comparison: comparison.arms(self.model, self.treatment) for comparison in found}
+
+    @cached_property
+    def affected(self) -> set[str]:
+        return self.model.downstream([self.treatment]) & self.model.upstream([self.outcome])
+
+    def answers(self) -> list[tuple[tuple[str, str] | None, _Figures]]:
+        levels = self.model.levels.get(self.outcome)
+        if levels is not None and not event_label(levels):
+            cause = f"the outcome {self.outcome} is text ({listed(levels, limit=4)}), which has no mean"
+            raise InputError(cause, f'add a variable such as {self.outcome} == "{levels[0]}", and make it the outcome')
+        answers: dict[Comparison, _Figures] = {comparison: {} for comparison in self.compared}
+        magnitude = float(np.abs(_numbers(self.pilot[self.outcome])).mean())
+        for (comparison, name), sums in self.batches.sums(self.terms).items():
+            if name == "selected":
+                require_some_kept(self.model, int(sums[0].sum()), self.batches.count * self.batches.length)
+            if name == "naive" and not comparison.observed:
+                answers[comparison][name] = (
+                    jackknifed(_slope(comparison), sums, 0) if self.scale == "difference" else None
+                )
+            else:
+                answers[comparison][name] = self.contrasted(sums, magnitude)
+        return [(comparison.labels, figures) for comparison, figures in answers.items()]
+
+    def contrasted(self, sums: Floats, magnitude: float) -> Figure | None:
+        link, is_ratio = _LINKS[self.scale], self.scale != "difference"
+        figure = jackknifed(
+            lambda count_a, sum_a, count_b, sum_b: link(sum_a / count_a) - link(sum_b / count_b),
+            sums,
+            1 if is_ratio else magnitude,
+        )
+        return Figure(float(f"{math.exp(figure.value):.12g}"), figure.mc_se) if figure and is_ratio else figure
+
+    def terms(self, units: Units) -> dict[tuple[Comparison, str], list[Any]]:
+        """For a contrast of two means: each arm's weights and weighted outcomes. For a slope: its moments."""
+        noise = Noise(units, {})
+        values = self.model.evaluate(noise, self.needed)
+        kept = self.model.kept(values, noise)
+        terms = {}
+        for comparison, arms in self.compared.items():
+            if "naive" in self.wanted:
+                terms[comparison, "naive"] = self.naive_terms(comparison, values, noise, kept)
+            populations = self.populations(comparison, values, units, kept)
+            if populations:
+                a, b = (_numbers(arm.evaluate(noise, self.affected, values)[self.outcome]) for arm in arms)
+                terms |= {(comparison, name): [who, who * a, who, who * b] for name, who in populations.items()}
+        return terms
+
+    def populations(self, comparison: Comparison, values: dict[str, Column], units: Units, kept: Any) -> dict[str, Any]:
+        found = {"ate": np.ones(units.count), "selected": kept}
+        if comparison.labels and comparison.observed:
+            found["att"], found["atc"] = (has_value(values[self.treatment], label) for label in comparison.labels)
+            if "ato" in self.wanted:
+                # A unit's own draw and a fresh one fall in opposite arms with a chance of 2 e (1 - e).
+                fresh = self.model.evaluate(Noise(replace(units, seed=-1 - units.seed)), [self.treatment], values)
+                in_a, in_b = (has_value(fresh[self.treatment], label) for label in comparison.labels)
+                found["ato"] = (found["att"] & in_b) | (found["atc"] & in_a)
+        return {name: who for name, who in found.items() if name in self.wanted and who is not None}
+
+    def naive_terms(self, comparison: Comparison, values: dict[str, Column], noise: Noise, kept: Any) -> list[Any]:
+        seen = np.ones(noise.units.count, dtype=bool) if kept is None else kept
+        for name in self.model.spec.missing.keys() & {self.treatment, self.outcome}:
+            seen = seen & ~self.model.blanks(name, values, noise)
+        outcome = _numbers(values[self.outcome])
+        if comparison.labels and comparison.observed:
+            in_a, in_b = (seen & has_value(values[self.treatment], label) for label in comparison.labels)
+            return [in_a, in_a * outcome, in_b, in_b * outcome]
+        dose = seen * (_numbers(values[self.treatment]) - _numbers(self.pilot[self.treatment])[0])
+        outcome = seen * (outcome - _numbers(self.pilot[self.outcome])[0])
+        return [seen, dose, outcome, dose * dose, dose * outcome]
+
+
+def _slope(comparison: Comparison) -> Callable[..., Any]:
+    step = float(comparison.labels[0]) - float(comparison.labels[1]) if comparison.labels else 1.0
+    return lambda count, x, y, xx, xy: step * (xy - x * y / count) / (xx - x * x / count)
+
+
+def _numbers(column: Column) -> Floats:
+    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column

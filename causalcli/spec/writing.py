@@ -1,0 +1,36 @@
+"""Text as YAML that reads back as the same text."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+from causalcli.expressions.parser import quoted_name
+
+_PLAIN = re.compile(r"(?:\w|-[\w(.]|\()(?:[^\x00-\x1f\x7f-\xa0\u2028\u2029\ufeff-\uffff:#])*(?<!\s)")
+
+
+def yaml_text(text: str) -> str:
+    """Quoted only where a block's key or value has to be."""
+    if _PLAIN.fullmatch(text) and text != "null":
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return "".join(
+        letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in json.dumps(text, ensure_ascii=False)
+    )
+
+
+def edge_name(name: str) -> str:
+    """A name as it is written in an edge line."""
+    return name if re.fullmatch(r"\w+(?:[ .-]\w+)*", name) else quoted_name(name)
+
+
+def settings_lines(settings: Mapping[str, str | Sequence[str]]) -> list[str]:
+    """An `analysis` block; nothing if there are no settings."""
+    lines = ["analysis:"] if settings else []
+    for name, value in settings.items():
+        if isinstance(value, str):
+            lines.append(f"  {name}: {yaml_text(value)}")
+        else:
+            lines += [f"  {name}:{'' if value else ' []'}", *(f"    - {yaml_text(item)}" for item in value)]
+    return lines
