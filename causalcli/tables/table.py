@@ -1,12 +1,15 @@
 """Columns in memory, and what a source of them offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeVar
 
 from causalcli.expressions.values import Column
 from causalcli.results.base import Notice
+
+Gathered = TypeVar("Gathered")
 
 
 class Use(Enum):
@@ -15,6 +18,12 @@ class Use(Enum):
     COVARIATE = auto()  # numbers, or text in which only an empty cell is missing
     RESPONSE = auto()  # a treatment or outcome: as COVARIATE, but `NA` is missing in text too
     CATEGORY = auto()  # `C(col)`, clusters, fixed effects, subgroups: identifiers and mixed cells are fine
+    ARMS = auto()  # a treatment in `C()`: as CATEGORY, but `NA` is missing in text too
+    OUTCOME = auto()  # as RESPONSE, but numbers stay numbers where the format marks them as categories
+
+    @property
+    def wants_categories(self) -> bool:
+        return self in (Use.CATEGORY, Use.ARMS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +52,14 @@ class Source(ABC):
     @abstractmethod
     def blocks(self, uses: Mapping[str, Use]) -> Iterator[Table]:
         """The same rows in bounded memory. A column is the same kind in every block; each has its own `levels`."""
+
+    @abstractmethod
+    def gather(self, uses: Mapping[str, Use], collect: Callable[[Iterator[Table]], Gathered]) -> Gathered:
+        """`collect(blocks(uses))` without looking ahead: if late rows change a column's kind, it is called again."""
+
+    @abstractmethod
+    def pieces(self, uses: Mapping[str, Use]) -> Sequence[Callable[[], Iterator[Table]]] | None:
+        """The blocks as picklable jobs, in order, for processes that see the same files. None unless all is Parquet."""
 
     @abstractmethod
     def estimated_rows(self) -> int:

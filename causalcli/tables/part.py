@@ -1,0 +1,86 @@
+"""What each format provides: the cells of one file or frame, before any rule is applied to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalcli.errors import InputError, Place
+from causalcli.expressions.values import Floats, Integers, Labels, value_label
+from causalcli.results.base import Notice
+from causalcli.tables.cells import EXACT_BELOW
+from causalcli.tables.table import Use
+
+BLOCK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Labels):
+    """Cells as they were written."""
+
+    categorical: bool = False  # the format itself says that these are categories
+    decimal_comma: bool = False
+
+
+Cells = Floats | Text
+
+
+@dataclass(frozen=True)
+class Request:
+    """A column that is wanted."""
+
+    index: int  # into the part's `header`
+    use: Use
+    as_text: bool = False  # it is known to hold labels, so a format that has the cells' spelling must keep it
+
+
+class Part(ABC):
+    """A file or a frame. Its rows count from 0."""
+
+    name: str
+    header: Sequence[str]  # may hold repeats, and "" for a column without a name
+    notices: tuple[Notice, ...] = ()
+
+    @abstractmethod
+    def chunks(self, requests: Sequence[Request], *, whole: bool = False) -> Iterator[tuple[int, Sequence[Cells]]]:
+        """Runs of rows: how many, and the cells for each request. With `whole`, they need not be small."""
+
+    @abstractmethod
+    def estimated_rows(self) -> int: ...
+
+    def locate(self, row: int) -> str:
+        return f"row {row + 1}"
+
+    def written_rows(self, rows: range) -> Mapping[int, Sequence[str]]:
+        """All the cells of these rows, in formats that people edit by hand."""
+        return {}
+
+    def slices(self) -> "Sequence[Part] | None":
+        """Consecutive picklable parts whose `estimated_rows` are exact, in formats that can be entered anywhere."""
+        return None
+
+    def error(self, row: int, cause: str, fix: str) -> InputError:
+        return InputError(f"{self.locate(row)}: {cause}", fix, Place(self.name))
+
+
+def block_ranges(rows: range, columns: int, *, whole: bool = False) -> list[range]:
+    size = max(len(rows), 1) if whole else BLOCK_CELLS // max(columns, 8)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def spelled(values: Floats | Integers) -> Text:
+    """Numbers as labels."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    levels = tuple(value_label(one) if isinstance(one, float) else str(one) for one in distinct.tolist())
+    return Text(np.where(np.isnan(values), -1, codes), levels)
+
+
+def too_long_for_floats(values: NDArray[np.float64], use: Use) -> bool:
+    """Whether these may be identifiers that rounding to float64 has merged."""
+    return use.wants_categories and bool((np.abs(values) >= EXACT_BELOW).any())
+
+
+def unusable_type(name: str, dtype: object) -> InputError:
+    return InputError(f"column {name} has the type {dtype}", "convert it to numbers or text")

@@ -1,0 +1,75 @@
+"""Telling, at the speed of a scan, that a run of CSV text is a plain grid.
+
+Polars pads short rows and, when it reads only some columns, overlooks long rows and can lose those between two stray
+quotes. So it is given only text that has passed here. The bit masks follow Langdale and Lemire (2019), section 3.1.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalcli.expressions.values import Integers
+
+_QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+_ONE = np.uint64(1)
+
+Bits = NDArray[np.uint64]  # one bit for each byte of the text
+
+
+def is_grid(chunk: bytes, separator: str, width: int) -> bool:
+    """Whether every record has `width` cells, not all blank, with quotes only around whole cells."""
+    text = np.frombuffer(chunk, np.uint8)
+    marks = text == _NEWLINE
+    ends = np.flatnonzero(marks)
+    separators = _packed(np.equal(text, ord(separator), out=marks))
+    if b'"' in chunk:
+        quotes = _packed(np.equal(text, _QUOTE, out=marks))
+        inside = _from_odd_to_even(quotes)
+        borders = separators | quotes | _packed(text == _NEWLINE)
+        opened_late = quotes & inside & ~_moved_on(borders)
+        closed_early = _moved_on(quotes & ~inside) & ~(borders | _packed(text == _RETURN))
+        if inside[-1] >> np.uint64(63) or opened_late.any() or closed_early.any():
+            return False
+        separators &= ~inside
+        ends = ends[(inside[ends >> 6] >> (ends & 63).astype(np.uint64)) & _ONE == 0]
+    if (np.diff(_set_before(separators, ends), prepend=0) != width - 1).any():
+        return False
+    return not _has_blank_record(chunk, ends, separator)
+
+
+def _packed(marks: NDArray[np.bool_]) -> Bits:
+    packed = np.packbits(marks, bitorder="little")
+    return np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+
+
+def _moved_on(bits: Bits) -> Bits:
+    """Each bit, at the next byte."""
+    moved = bits << _ONE
+    moved[1:] |= bits[:-1] >> np.uint64(63)
+    return moved
+
+
+def _from_odd_to_even(bits: Bits) -> Bits:
+    """Set from each odd-numbered bit up to the next: a running exclusive or."""
+    running = bits.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        running ^= running << np.uint64(shift)
+    running[1:] ^= -np.bitwise_xor.accumulate(running[:-1] >> np.uint64(63))
+    return running
+
+
+def _set_before(bits: Bits, positions: Integers) -> Integers:
+    counts = np.cumsum(np.bitwise_count(bits), dtype=np.int64)
+    words = positions >> 6
+    before: Integers = counts[words] - np.bitwise_count(bits[words] >> (positions & 63).astype(np.uint64))
+    return before
+
+
+def _has_blank_record(chunk: bytes, ends: Integers, separator: str) -> bool:
+    padding = f' \t"\r\n{separator}'.encode()
+    text, is_padding = np.frombuffer(chunk, np.uint8), np.zeros(256, dtype=bool)
+    is_padding[list(padding)] = True
+    starts, ends = ends[:-1] + 1, ends[1:]
+    for offset in range(4):  # a few bytes rule out nearly every record
+        suspects = np.flatnonzero(is_padding[text[np.minimum(starts + offset, ends)]])
+        starts, ends = starts[suspects], ends[suspects]
+    return any(not chunk[start:end].strip(padding) for start, end in zip(starts.tolist(), ends.tolist(), strict=True))

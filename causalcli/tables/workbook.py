@@ -1,0 +1,137 @@
+"""The cells of one sheet of a workbook."""
+
+import html
+import re
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from causalcli.errors import InputError
+from causalcli.memory import require_memory
+from causalcli.results.base import Notice
+from causalcli.tables.cells import LEADING_ZERO, folded
+from causalcli.tables.header import SAMPLE_ROWS, header_index, names_and_notices
+from causalcli.tables.part import Cells, Part, Request
+from causalcli.tables.polars_frames import text_cells
+from causalcli.words import listed, suggestion
+
+_ERROR_CELL = re.compile(rb'<(?:\w+:)?c ([^<>]*\bt="e"[^<>]*)>(?:<(?:\w+:)?f\b[^<]*(?:</[\w:]+>)?)?\s*<[\w:]+>([^<]*)')
+_ADDRESS = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
+
+
+class SheetPart(Part):
+    def __init__(self, path: Path, name: str, sheet: str | None) -> None:
+        self._path, self.name = path, name
+        with self._errors():
+            require_memory(4 * _unpacked_size(path), f"reading {name}", "save the sheet as CSV")
+            self._book = fastexcel.read_excel(path.read_bytes())
+            self._sheet, loaded, notices = self._choose(sheet)
+            self._first_column = loaded.selected_columns[0].absolute_index
+            cells = loaded.to_polars()
+        top = [[cell or "" for cell in row] for row in cells.head(10 * SAMPLE_ROWS).iter_rows()]
+        if not any(cell.strip() for row in top for cell in row):
+            raise InputError(f"sheet {self._sheet!r} of {name} starts with {len(top):,} empty rows", "delete them")
+        index = header_index(top)
+        self.header, found = names_and_notices(top, index, name)
+        self.notices = (*notices, *found)
+        filled = cells.select(pl.any_horizontal(pl.all().str.strip_chars() != "").fill_null(False)).to_series()
+        self._rows = np.flatnonzero(filled.to_numpy()[index + 1 :]) + index + 1  # the sheet's row for each of ours
+        self._cells = cells[self._rows]
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+            cause = f"cannot read {self.name} as a workbook: {str(error).splitlines()[0]}"
+            fix = "it may be truncated, protected by a password or a zip of other files; unpack it or save it again"
+            raise InputError(cause, fix) from None
+
+    def _load(self, sheet: str, dtype: Literal["string", "float"]) -> fastexcel.ExcelSheet:
+        return self._book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+
+    def _choose(self, asked: str | None) -> tuple[str, fastexcel.ExcelSheet, list[Notice]]:
+        names = self._book.sheet_names
+        if asked is not None:
+            matches = [name for name in names if folded(name) == folded(asked)]
+            if not matches:
+                raise InputError(f"--sheet: {self.name} has no sheet {asked!r}", suggestion(asked, names, "sheets"))
+            names = [asked] if asked in matches else matches
+        filled = {name: sheet for name in names if (sheet := self._load(name, "string")).width}
+        if not filled:
+            raise InputError(f"{self.name if asked is None else f'sheet {asked!r}'} is empty", "check the export")
+        # An analysis needs two columns and some rows, so anything smaller is a page of notes.
+        tables = [name for name, sheet in filled.items() if sheet.width > 1 and sheet.height > 2] or list(filled)
+        if len(tables) > 1:
+            cause = f"{self.name} has several sheets with data: {listed(map(repr, tables))}"
+            raise InputError(cause, f"choose one, as in --sheet {tables[0]!r}")
+        message = f"read sheet {tables[0]!r}, the only table in {self.name}; --sheet chooses another"
+        return tables[0], filled[tables[0]], [Notice("sheet-chosen", message)] if len(filled) > 1 else []
+
+    @cached_property
+    def _numbers(self) -> pl.DataFrame:
+        """The sheet again, because as text its numbers are rounded to nine decimals."""
+        with self._errors():
+            return self._load(self._sheet, "float").to_polars()[self._rows]
+
+    def chunks(self, requests: Sequence[Request], *, whole: bool = False) -> Iterator[tuple[int, Sequence[Cells]]]:
+        yield len(self._rows), [self._column(request) for request in requests]
+
+    def _column(self, request: Request) -> Cells:
+        text, numbers = self._cells.to_series(request.index), self._numbers.to_series(request.index)
+        if text.has_nulls() and (faults := self._faults.get(request.index)):
+            text = pl.Series([faults.get(row, cell) for row, cell in zip(self._rows.tolist(), text, strict=True)])
+        rounded = text.cast(pl.Float64, strict=False)
+        if rounded.null_count() == text.null_count() == numbers.null_count() and not request.use.wants_categories:
+            return numbers.to_numpy()
+        exact = (rounded == numbers) | rounded.is_null() | numbers.is_null() | text.str.contains(LEADING_ZERO.pattern)
+        return text_cells(text.zip_with(exact.fill_null(True), numbers.cast(pl.String)))
+
+    @cached_property
+    def _faults(self) -> dict[int, dict[int, str]]:
+        """Cells such as #DIV/0!, by column and row. The reader gives them as empty, so they are looked up here."""
+        faults: dict[int, dict[int, str]] = {}
+        for attributes, value in _ERROR_CELL.findall(_sheet_xml(self._path, self._sheet)):
+            if address := _ADDRESS.search(attributes):
+                column = reduce(lambda number, letter: 26 * number + letter - 64, address[1], 0) - 1
+                faults.setdefault(column - self._first_column, {})[int(address[2]) - 1] = html.unescape(value.decode())
+        return faults
+
+    def estimated_rows(self) -> int:
+        return len(self._rows)
+
+    def locate(self, row: int) -> str:
+        return f"row {self._rows[row] + 1}"
+
+    def written_rows(self, rows: range) -> Mapping[int, Sequence[str]]:
+        return {row: [cell or "" for cell in self._cells.row(row)] for row in rows}
+
+
+def _unpacked_size(path: Path) -> int:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(entry.file_size for entry in archive.infolist())
+
+
+def _sheet_xml(path: Path, sheet: str) -> bytes:
+    """Nothing for the formats other than .xlsx."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+            key = next(
+                one for found in sheets if found.get("name") == sheet for one in found.items() if "}id" in one[0]
+            )
+            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            target = next(link.attrib["Target"] for link in links if link.get("Id") == key[1])
+            return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    except (zipfile.BadZipFile, KeyError):
+        return b""
