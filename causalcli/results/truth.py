@@ -38,4 +38,4 @@ class TruthResult(Result):
     def to_dict(self) -> dict[str, Any]:
         """The first contrast's figures also stand at the top level."""
         whole = super().to_dict()
-        return whole | whole["effects"][0]
+        return {**whole, **whole["effects"][0]}

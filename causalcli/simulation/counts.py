@@ -51,4 +51,4 @@ def _searched(
         middle = np.floor((low[rows] + high[rows]) / 2)
         enough = reaches(middle, rows)
         high[rows[enough]], low[rows[~enough]] = middle[enough], middle[~enough]
-    return high
+    return np.asarray(high)

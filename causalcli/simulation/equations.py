@@ -42,7 +42,7 @@ class Equation:
 
 
 class Drawing(Evaluator):
-    """An invalid argument gives NaN, and is an error only if that reaches the result: it may be in a branch not taken."""
+    """An invalid argument gives NaN, which is an error only if it reaches the result: its branch may not be taken."""
 
     def __init__(
         self, equation: Equation, values: Mapping[str, Value], noise: Noise, group_sizes: Mapping[str, int]
@@ -112,7 +112,8 @@ class Drawing(Evaluator):
 
     def shares(self, node: Call) -> tuple[dict[str, Any], Any]:
         """For each label of a `categorical`, the chance of it or an earlier one; and where the weights are valid."""
-        running, total, valid = {}, np.float64(0), np.True_
+        total: Any = np.float64(0)
+        running, valid = {}, np.True_
         for label, written in node.keywords:
             if label != "per":
                 weight = self.number(written)

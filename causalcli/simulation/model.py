@@ -140,7 +140,7 @@ def _require(equation: Equation, values: Floats, valid: Mask, requirement: str, 
 
 
 def compile_model(spec: Spec, params: Mapping[str, object] | None = None) -> Model:
-    """`params` overrides some of the spec's. Mistakes of type are found here, and mistakes of value when rows are drawn."""
+    """`params` overrides some of the spec's. Wrong types are found here, and wrong values when rows are drawn."""
     if (obstacle := _obstacle(spec)) is not None:
         raise obstacle
     equations = {name: Equation(name, spec.functions[name]) for name in spec.graph.nodes}

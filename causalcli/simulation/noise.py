@@ -1,7 +1,7 @@
 """Each draw's noise for each unit. It depends on the seed, the draw's key and the unit's number, and nothing else."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,10 @@ class Units:
 
 @dataclass
 class Noise:
-    """The noise of some units. With `kept`, each array is made once, for evaluating them under several interventions."""
+    """The noise of some units. With `kept`, each array is made once, to serve several interventions."""
 
     units: Units
-    kept: dict[Key, Floats] | None = field(default=None)
+    kept: dict[Key, Floats] | None = None
 
     def of(self, key: Key, *, normal: bool, per: Column | None = None) -> Floats:
         """Standard normal or uniform values (count,). Units of one run with the same value of `per` share theirs."""

@@ -88,17 +88,19 @@ class _Reader:
     def item(self, event: Any, depth: int) -> Item:
         place = self.place(event.start_mark.line, event.start_mark.column)
         if isinstance(event, yaml.AliasEvent):
-            return self.aliased(event.anchor, place)
+            return self.aliased(str(event.anchor), place)
         if event.tag is not None:
             raise InputError("YAML tags, which start with '!', are not allowed", "for 'not', write the word", place)
         if depth > MAX_DEPTH:
             raise InputError(f"the YAML nests more than {MAX_DEPTH} deep", "a spec needs three levels", place)
-        before, item = self.size, None
+        before = self.size
+        item: Item
         if isinstance(event, yaml.ScalarEvent):
             item = self.scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             item = Items(place, self.children(event, depth), bool(event.flow_style))
-        item = item or _paired(place, self.children(event, depth))
+        else:
+            item = _paired(place, self.children(event, depth))
         self.size += 1
         item.size = self.size - before
         if event.anchor is not None:

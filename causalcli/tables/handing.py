@@ -1,12 +1,16 @@
 """Columns as the pandas objects that the Python functions return."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from causalcli.expressions.values import Column, Labels
+from causalcli.expressions.values import Column, Labels, Mask
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def pandas_frame(columns: Mapping[str, Column], whole: Collection[str] = ()) -> pd.DataFrame:
@@ -18,3 +22,28 @@ def pandas_values(column: Column, whole: bool = False) -> Any:
     if isinstance(column, Labels):
         return pd.Series(list(column.levels)).array.take(column.codes, allow_fill=True)
     return column.astype(np.int64) if whole and np.abs(column).max(initial=0) < 2.0**63 else column
+
+
+def from_polars(frame: "pl.DataFrame") -> pd.DataFrame:
+    """Polars' own conversion needs pyarrow."""
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame})
+
+
+def with_cells(old: "pd.Series[Any]", values: Column, rows: Mask) -> Any:
+    """`old` with these rows changed, in its own type where that can hold them."""
+    if old.dtype.kind in "iuf" and not isinstance(values, Labels):
+        merged = pd.Series(np.where(rows, values, old.to_numpy(float, na_value=np.nan)), old.index)
+        with suppress(TypeError, ValueError), np.errstate(invalid="ignore"):
+            if (narrowed := merged.astype(old.dtype)).astype(float).equals(merged):
+                return narrowed
+        return merged
+    cells = np.array(
+        pandas_values(values, whole=not isinstance(values, Labels) and (values % 1 == 0).all()), dtype=object
+    )
+    # A label is the text of a cell, which may itself be a number or a truth value.
+    known = {str(cell): cell for cell in (*[False, True] * (old.dtype.kind == "b"), *old.dropna().unique())}
+    cells[rows] = [known.get(cell, cell) for cell in cells[rows]]
+    merged = pd.Series(np.where(rows, cells, old.to_numpy(object)), old.index).infer_objects()
+    if isinstance(old.dtype, pd.CategoricalDtype) and merged.dropna().isin(old.dtype.categories).all():
+        return merged.astype(old.dtype)
+    return merged

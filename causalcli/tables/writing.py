@@ -14,12 +14,20 @@ import numpy as np
 import polars as pl
 
 from causalcli.errors import InputError
-from causalcli.expressions.values import Column, Floats, Labels
+from causalcli.expressions.values import Column, Labels, Mask
 from causalcli.files import FilePath, replacing
+from causalcli.tables.cells import EXACT_BELOW
 
 _NOT_WRITTEN = (".xlsx", ".xls", ".dta", ".sav", ".json", ".jsonl", ".yaml", ".yml", ".feather", ".arrow", ".rds")
 _NOT_COMPRESSED = (".zip", ".zst", ".bz2", ".xz")
-_LARGEST_EXACT = 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """New cells for a column that was read."""
+
+    values: Column  # for every row
+    rows: Mask  # those that take their new value
 
 
 @dataclass(frozen=True)
@@ -45,18 +53,12 @@ class Destination:
 
     def frame(self, columns: Mapping[str, Column], whole: Collection[str] = ()) -> pl.DataFrame:
         """In Parquet the columns in `whole` are integers. In text, no whole number has a decimal point."""
-        return pl.DataFrame([self.series(name, column, name in whole) for name, column in columns.items()])
-
-    def series(self, name: str, column: Column, whole: bool = False) -> pl.Series:
-        if isinstance(column, Labels):
-            return pl.Series(name, [*column.levels, None], dtype=pl.String).gather(column.codes)
-        if not self.is_parquet:
-            return _written_numbers(name, column)
-        if whole and (np.abs(column) >= 2.0**63).any():
-            raise InputError(
-                f"{name} is too large for a column of integers", "divide its function by 1 to make it real"
-            )
-        return pl.Series(name, column, nan_to_null=True).cast(pl.Int64 if whole else pl.Float64)
+        return pl.DataFrame(
+            [
+                _stored_series(name, column, name in whole) if self.is_parquet else text_series(name, column)
+                for name, column in columns.items()
+            ]
+        )
 
     def encoded(self, frame: pl.DataFrame, *, header: bool = False) -> bytes:
         """A chunk as text. Chunks are independent, so threads can share the work: gzip members join into one file."""
@@ -98,9 +100,20 @@ class Destination:
         return nullcontext(sys.stdout.buffer) if self.path == "-" else replacing(self.path, self.keep)
 
 
-def _written_numbers(name: str, values: Floats) -> pl.Series:
+def _stored_series(name: str, values: Column, whole: bool) -> pl.Series:
+    if isinstance(values, Labels):
+        return text_series(name, values)
+    if whole and (np.abs(values) >= 2.0**63).any():
+        raise InputError(f"{name} is too large for a column of integers", "divide its function by 1 to make it real")
+    return pl.Series(name, values, nan_to_null=True).cast(pl.Int64 if whole else pl.Float64)
+
+
+def text_series(name: str, values: Column) -> pl.Series:
+    """Of whichever type Polars writes as the wanted text: every digit, and no `.0`."""
+    if isinstance(values, Labels):
+        return pl.Series(name, [*values.levels, None], dtype=pl.String).gather(values.codes)
     is_whole = values == np.floor(values)
-    if is_whole.all() and np.abs(values).max(initial=0) < _LARGEST_EXACT:
+    if is_whole.all() and np.abs(values).max(initial=0) < EXACT_BELOW:
         return pl.Series(name, values.astype(np.int64))
     if not is_whole.any():
         return pl.Series(name, values, nan_to_null=bool(np.isnan(values).any()))

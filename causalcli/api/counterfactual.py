@@ -1,0 +1,76 @@
+"""`counterfactual`: observed rows, had things been otherwise."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from causalcli.api.inputs import _default_data
+from causalcli.errors import InputError
+from causalcli.files import FilePath
+from causalcli.options.analysis import Reading
+from causalcli.options.assignments import Assignments, assignments
+from causalcli.options.fields import SEED, converted, reject_unknown, resolve
+from causalcli.progress import LOGGER, note
+from causalcli.simulation.interventions import described, intervened
+from causalcli.simulation.model import compile_model
+from causalcli.spec.loading import load_spec
+from causalcli.spec.model import Spec
+from causalcli.studies.counterfactual import changed_cells
+from causalcli.tables.opening import open_data
+from causalcli.tables.table import Source
+from causalcli.tables.verbatim import read_verbatim
+from causalcli.tables.writing import Change, Destination
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def counterfactual(
+    spec: FilePath | Spec,
+    data: object = None,
+    *,
+    do: Assignments = None,
+    seed: int | str | None = None,
+    set: Assignments = None,
+    output: FilePath | None = None,
+    **reading: Any,
+) -> "pd.DataFrame | None":
+    """Each row of `data` as it would have been under `do`, such as `{"T": 1}`, as a pandas frame.
+
+    It is exact where noise is added on; for a discrete variable it is a draw, fixed by `seed`, from what the row
+    allows. With `output`, the rows go to that file (`-` is standard output) and nothing is returned.
+    """
+    reject_unknown(reading, Reading)
+    loaded, rules = load_spec(spec), assignments("--do", do, "T=1")
+    if not rules:
+        raise InputError("a counterfactual needs an intervention", "say what is otherwise, as in --do T=1")
+    model = intervened(compile_model(loaded, assignments("--set", set, "effect=0.5")), rules)
+    chosen_seed = converted("seed", SEED, seed) if seed is not None else loaded.seed or 0
+    data = _default_data(loaded) if data is None else data
+    inputs = (loaded.file, data if isinstance(data, str | os.PathLike) else None)
+    destination = None if output is None else Destination(output, inputs)
+    with open_data(data, resolve(Reading, reading, loaded.analysis)) as source:
+        changes = changed_cells(model, source, chosen_seed)
+        note(f"{source.name} under {described(model)}, by the functions of {loaded.file}")
+        for notice in source.notices:
+            LOGGER.warning("warning: %s", notice.message)
+        if destination is None:
+            return _as_frame(data, source, changes)
+        table = read_verbatim(source).changed(changes)
+    destination.write(table.typed() if destination.is_parquet else table.frame)
+    return None
+
+
+def _as_frame(data: object, source: Source, changes: Mapping[str, Change]) -> "pd.DataFrame":
+    import pandas as pd
+
+    from causalcli.tables.handing import from_polars, with_cells
+    from causalcli.tables.pandas_frames import PandasPart
+
+    if not isinstance(data, pd.DataFrame):
+        return from_polars(read_verbatim(source).changed(changes).typed())
+    frame = data.copy()
+    for index, name in enumerate(PandasPart(data, source.name).header):
+        if name in changes and changes[name].rows.any():
+            frame.isetitem(index, with_cells(data.iloc[:, index], changes[name].values, changes[name].rows).array)
+    return frame

@@ -1,0 +1,38 @@
+"""`causal fit`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from causalcli.cli.flags import DataArgument, Format, FormatFlag, SpecArgument, with_options
+from causalcli.cli.output import finish
+from causalcli.options.analysis import Reading
+
+
+@with_options(Reading)
+def fit(
+    spec: SpecArgument,
+    data: DataArgument = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Where to write the spec. Default: stdout."),
+    ] = None,
+    format: FormatFlag = Format.TABLE,
+    **reading: Any,
+) -> None:
+    """Learn the functions of a graph from data, and write them as a spec.
+
+    \b
+    Examples:
+      causal fit graph.yaml data.csv -o learned.yaml
+      causal study learned.yaml --power 0.8
+    """
+    from causalcli.api.fit import fit as run
+
+    result = run(spec, data, output=None if output == "-" else output, **reading)
+    if result.output is not None or format is Format.JSON:
+        finish(result, format)
+    sys.stdout.buffer.write(result.yaml.encode())
+    sys.stdout.flush()
+    sys.stderr.write("\n" + result.render(format.value))

@@ -1,0 +1,40 @@
+"""The page of `fit`."""
+
+from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Table, Tone
+from causalcli.results.fit import FitResult, LearnedVariable, Moments
+from causalcli.words import number
+
+_TONES: dict[str, Tone] = {"good": "good", "fair": "warn", "poor": "bad"}
+_KEY = (
+    "Data and model give the mean (sd). Shape is the largest gap between the two distributions, and links the "
+    "largest gap in a correlation with a parent. A good fit does not show that the graph is right."
+)
+
+
+def page(result: FitResult) -> list[Block]:
+    facts = [("graph", result.spec), ("data", f"{result.data}, {result.rows:,} rows")]
+    if result.output:
+        facts.append(("wrote", result.output))
+    header = ["variable", "family", "data", "model", "shape", "links", "fit"]
+    return [
+        Heading("How well the learned spec reproduces the data"),
+        Facts(facts),
+        Table(header, [_row(variable) for variable in result.variables], "llrrrrl"),
+        Paragraph(_KEY, "quiet"),
+    ]
+
+
+def _row(variable: LearnedVariable) -> list[str | Cell]:
+    return [
+        variable.name,
+        variable.family,
+        _moments(variable.observed),
+        _moments(variable.simulated),
+        f"{variable.distribution_gap:.3f}",
+        "" if variable.correlation_gap is None else f"{variable.correlation_gap:.3f}",
+        Cell(variable.verdict, _TONES[variable.verdict]),
+    ]
+
+
+def _moments(moments: Moments | None) -> str:
+    return "" if moments is None else f"{number(moments.mean, 3)} ({number(moments.sd, 2)})"

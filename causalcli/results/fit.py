@@ -1,0 +1,36 @@
+"""What `fit` learned."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from causalcli.results.base import Result
+
+
+@dataclass(frozen=True)
+class Moments:
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedVariable:
+    name: str
+    family: str
+    function: str
+    rows: int  # those that have it and all its parents
+    observed: Moments | None  # None for labels
+    simulated: Moments | None
+    distribution_gap: float
+    correlation_gap: float | None  # None without parents
+    verdict: str  # good, fair or poor
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class FitResult(Result):
+    command: ClassVar[str] = "fit"
+    spec: str
+    data: str
+    output: str | None
+    rows: int
+    variables: tuple[LearnedVariable, ...]
+    yaml: str  # the learned spec

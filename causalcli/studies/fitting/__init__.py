@@ -1,0 +1,1 @@
+"""Learning each variable's function from data."""

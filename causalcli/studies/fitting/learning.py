@@ -1,0 +1,131 @@
+"""A graph and data to a spec with functions, and how well that spec reproduces the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.errors import InputError
+from causalcli.expressions.values import Column, Labels, is_missing
+from causalcli.parallel import ordered_map
+from causalcli.progress import tracked
+from causalcli.results.fit import LearnedVariable
+from causalcli.simulation.model import compile_model
+from causalcli.simulation.sampler import joined, make_sampler
+from causalcli.spec.loading import parse_spec
+from causalcli.spec.model import Spec
+from causalcli.spec.writing import settings_lines, yaml_text
+from causalcli.studies.fitting.families import learn_function
+from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
+from causalcli.studies.fitting.terms import straight_terms
+from causalcli.words import counted, listed
+
+MAX_LABELS = 50
+_LEAST_ROWS = 20
+_TWIN_ROWS = 50_000
+_VERDICTS = {"good": 0.02, "fair": 0.08}  # the gap allowed beyond chance
+
+
+@dataclass(frozen=True)
+class _Function:
+    parents: tuple[str, ...]
+    family: str
+    text: str
+    rows: int
+
+
+def require_learnable(spec: Spec) -> None:
+    graph = spec.graph
+    if not graph.nodes:
+        raise InputError(f"{spec.file} has no graph to fit", "write what causes what under 'edges'")
+    if graph.latent:
+        hidden = [name for name in graph.nodes if name in graph.latent]
+        cause = f"cannot learn a spec with latent variables: the data say nothing of {listed(hidden)}"
+        fix = "fit the graph without them, then add them to the learned spec by hand"
+        raise InputError(cause, fix, spec.places.get(hidden[0]))
+    for first, second in graph.bidirected:
+        cause = f"cannot learn a spec with {first} <-> {second}: the data say nothing of a hidden common cause"
+        fix = "fit the graph without that edge, then add a latent variable to the learned spec by hand"
+        raise InputError(cause, fix, spec.places.get(first))
+    if graph.selections or spec.select:
+        cause = "cannot learn a spec with a selection: the data say nothing of the rows that were left out"
+        raise InputError(cause, "remove it, to learn a model of the selected rows alone")
+
+
+def learn_spec(
+    spec: Spec, observed: Mapping[str, Column], data_name: str, file: str
+) -> tuple[str, tuple[LearnedVariable, ...]]:
+    """The YAML text, and each variable's report."""
+    columns = {name: _checked(name, observed[name]) for name in spec.graph.nodes}
+    parents: dict[str, list[str]] = {name: [] for name in columns}
+    for cause, effect in sorted(spec.graph.edges, key=lambda edge: edge[0] != spec.treatment):
+        parents[effect].append(cause)
+    learning = ordered_map(lambda name: _learned(name, tuple(parents[name]), columns), columns)
+    functions = dict(zip(columns, tracked(learning, "learning functions", len(columns)), strict=True))
+    text = _as_yaml(spec, functions, data_name, len(next(iter(columns.values()))))
+    sampler = make_sampler(compile_model(parse_spec(text, file)))
+    twin = joined(list(sampler.chunks(0, _TWIN_ROWS, lambda rows: rows)))
+    return text, tuple(_report(name, function, columns, twin) for name, function in functions.items())
+
+
+def _checked(name: str, column: Column) -> Column:
+    """Labels come out with only the levels that are used, in sorted order."""
+    if not isinstance(column, Labels):
+        if np.nanmax(np.abs(column), initial=0) > 1e70:
+            raise InputError(f"{name} holds numbers too large to model (beyond 1e70)", "rescale it")
+        return column
+    levels = tuple(sorted(column.levels[code] for code in np.unique(column.codes) if code >= 0))
+    if len(levels) > MAX_LABELS:
+        cause = f"{name} has {len(levels):,} labels; fit takes at most {MAX_LABELS}"
+        raise InputError(cause, "group its labels, or leave it out of the graph if it is an identifier")
+    for level in levels:
+        if level == "per" or ('"' in level and "'" in level):
+            raise InputError(f"{name}'s label {level!r} cannot be written in a function", "rename that label")
+    return column.recoded(levels)
+
+
+def _learned(name: str, parents: tuple[str, ...], columns: Mapping[str, Column]) -> _Function:
+    rows = np.flatnonzero(~np.logical_or.reduce([is_missing(columns[one]) for one in (name, *parents)]))
+    causes = {parent: columns[parent][rows] for parent in parents}
+    needed = _LEAST_ROWS + (len(straight_terms(causes)) if len(rows) else 0)
+    if len(rows) < needed:
+        cause = f"only {counted(len(rows), 'row has', 'rows have')} {listed([name, *parents])}; {name} needs {needed}"
+        raise InputError(cause, "use more data, or a graph with fewer causes")
+    return _Function(parents, *learn_function(columns[name][rows], causes), len(rows))
+
+
+def _as_yaml(spec: Spec, functions: Mapping[str, _Function], data_name: str, rows: int) -> str:
+    source = "".join(letter if letter.isprintable() else " " for letter in data_name)
+    lines = [
+        f"# Learned by `causal fit` from {counted(rows, 'row')} of {source}.",
+        "# Its effects are true only if the graph is.",
+    ]
+    lines += [
+        f"{key}: {yaml_text(text)}" for key, text in (("name", spec.name), ("description", spec.description)) if text
+    ]
+    lines.append("variables:")
+    lines += [f"  {yaml_text(name)}: {yaml_text(function.text)}" for name, function in functions.items()]
+    roles = (("treatment", spec.treatment), ("outcome", spec.outcome))
+    lines += [f"{role}: {yaml_text(name)}" for role, name in roles if name]
+    lines.append(f"n: {rows}")
+    lines += settings_lines({name: setting.value for name, setting in spec.analysis.items()})
+    return "\n".join(lines) + "\n"
+
+
+def _report(
+    name: str, function: _Function, columns: Mapping[str, Column], twin: Mapping[str, Column]
+) -> LearnedVariable:
+    seen = columns[name][~is_missing(columns[name])]
+    gap, link_gap = distribution_gap(seen, twin[name]), correlation_gap(name, function.parents, columns, twin)
+    excess = max(gap - chance_gap(len(seen)), (link_gap or 0) - 2 * chance_gap(function.rows))
+    return LearnedVariable(
+        name=name,
+        family=function.family,
+        function=function.text,
+        rows=function.rows,
+        observed=moments(seen),
+        simulated=moments(twin[name]),
+        distribution_gap=gap,
+        correlation_gap=link_gap,
+        verdict=next((verdict for verdict, allowed in _VERDICTS.items() if excess <= allowed), "poor"),
+    )
