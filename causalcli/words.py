@@ -24,6 +24,13 @@ def listed(items: Iterable[str], conjunction: str = "and", limit: int = 12) -> s
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def sentence(clause: str) -> str:
+    """With a full stop, and a capital unless it starts with a name."""
+    first = clause.split(" ", 1)[0]
+    start = clause[0].upper() if first in ("a", "an", "the", "no", "nothing", "adjusting", "it", "this") else clause[0]
+    return start + clause[1:] + "." * (not clause.endswith((".", "?")))
+
+
 def suggestion(name: str, known: Iterable[str], kind: str = "choices") -> str:
     """The fix for an unknown name: its near matches, or else what there is."""
     names = list(known)

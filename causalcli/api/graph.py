@@ -19,7 +19,10 @@ from causalcli.spec.model import Spec
 FORMATS = ("text", *WRITERS, "svg", "png", "json", "markdown")
 _BY_SUFFIX = {
     **{f".{format}": format for format in FORMATS[1:]},
-    **{".yml": "yaml", ".gv": "dot", ".mmd": "mermaid", ".md": "markdown"},
+    ".yml": "yaml",
+    ".gv": "dot",
+    ".mmd": "mermaid",
+    ".md": "markdown",
 }
 
 

@@ -39,14 +39,14 @@ def nearest_valid(question: Question, given: Nodes) -> Nodes | None:
     added = _completion(question, kept)
     if added is None:
         return None
-    batches: list[Sequence[int]] = [sorted(usable - kept)]
-    while batches:
-        batch = batches.pop()
-        needed = _completion(question, kept.union(batch))
-        if needed is not None and len(needed) <= len(added):
-            kept, added = kept.union(batch), needed
-        elif len(batch) > 1:
-            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    size = -1
+    while size < len(kept):  # keeping one node can make room for another
+        size = len(kept)
+        kept, added = _keeping_more(question, kept, added, sorted(usable - kept))
+    # Keeping everything, and blocking what it opens, can be the smaller change.
+    for_all = _completion(question, usable)
+    if for_all is not None and len(for_all) < len(added) + len(usable - kept):
+        return usable | for_all
     return kept | added
 
 
@@ -76,3 +76,14 @@ def _completion(question: Question, kept: Nodes) -> Nodes | None:
     separators = _separators(question, kept)
     found = [separators.minimal_near_right(), separators.minimal_near_left()] if _admits(question, kept) else []
     return min((nodes for nodes in found if nodes is not None), key=len, default=None)
+
+
+def _keeping_more(question: Question, kept: Nodes, added: Nodes, batch: Sequence[int]) -> tuple[Nodes, Nodes]:
+    """Keep those of `batch` that call for no more additions. Halving finds a few culprits among many quickly."""
+    needed = _completion(question, kept.union(batch))
+    if needed is not None and len(needed) <= len(added):
+        return kept.union(batch), needed
+    if len(batch) > 1:
+        for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+            kept, added = _keeping_more(question, kept, added, half)
+    return kept, added

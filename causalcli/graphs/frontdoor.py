@@ -8,6 +8,8 @@ from causalcli.graphs.network import NONE, Nodes, reached
 from causalcli.graphs.question import Question
 from causalcli.graphs.separators import Separators
 
+_MOST_PRUNED = 20  # covariates tried one at a time, each at the cost of a pass over the graph
+
 
 def front_door(question: Question, given: Nodes = NONE) -> Nodes | None:
     """A minimal set that meets the criterion given `given`, or None if there is none."""
@@ -24,16 +26,19 @@ def front_door(question: Question, given: Nodes = NONE) -> Nodes | None:
     # Keep the last usable node of each causal path, and what blocks back-door paths from those.
     last = usable & reached(network.walk([outcome], blocks=usable | given, opens=NONE, within=NONE))
     mediators = last & network.descendants([treatment], not_past=last)
-    return last & reached(network.walk(mediators, blocks=given, opens=given | last, blocks_descent=given | last))
+    backward, ends = network.without_effects_of(mediators), given | last
+    return last & reached(backward.walk(mediators, blocks=given, opens=ends, blocks_descent=ends))
 
 
 def front_door_with_covariates(question: Question) -> tuple[Nodes, Nodes] | None:
     """Mediators that descend from the treatment where that is possible, and the covariates that they need."""
-    for given in (_ancestral_covariates(question, NONE), NONE):
-        mediators = front_door(question, given)
-        if mediators is not None and (needed := covariates_for(question, mediators)) is not None:
-            return mediators, needed
-    return None
+    plain = front_door(question)
+    if plain is not None and plain <= question.affected:
+        return plain, NONE
+    mediators = front_door(question, _ancestral_covariates(question, NONE))
+    if mediators is not None and (needed := covariates_for(question, mediators)) is not None:
+        return mediators, needed
+    return None if plain is None else (plain, NONE)
 
 
 def covariates_for(question: Question, mediators: Nodes) -> Nodes | None:
@@ -53,12 +58,15 @@ def covariates_for(question: Question, mediators: Nodes) -> Nodes | None:
 
     if suffices(NONE):
         return NONE
-    # If any covariates serve then all the ancestral ones do, and so do those of them that the mediators touch.
+    # If any covariates serve, then all the ancestral ones do.
     given = _ancestral_covariates(question, mediators) - later
     if not suffices(given):
         return None
-    given &= Separators(after, mediators, [treatment, outcome], given).side(mediators, given | {treatment})
-    for node in sorted(given, reverse=True):
+    first = Separators(before, [treatment], mediators, given).minimal_near_right()
+    second = Separators(after, mediators, [outcome], given, frozenset({treatment})).minimal_near_right()
+    if first is not None and second is not None and suffices(first | second):
+        given = first | second
+    for node in sorted(given, reverse=True)[:_MOST_PRUNED]:
         if suffices(given - {node}):
             given -= {node}
     return given

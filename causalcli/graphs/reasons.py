@@ -130,8 +130,8 @@ def _adjustment_faults(question: Question, given: Nodes) -> Iterator[str]:
     yield from _selection_faults(question, question.forbidden)
     given = (given & network.observed) - question.ends
     for node in sorted(given & question.causal):
-        path = [*network.directed_path([question.treatment], [node]), *network.directed_path([node], question.ends)[1:]]
-        yield f"{labels[node]} is a mediator on {written(network, path)}; adjusting for it removes part of the effect"
+        route = [*_descent(question, node), *network.directed_path([node], question.ends)[1:]]
+        yield f"{labels[node]} is a mediator on {written(network, route)}; adjusting for it removes part of the effect"
     blamed = question.causal
     for path in _open_paths(question.noncausal, [question.treatment], [question.outcome], given):
         sentence, openers = _opened(network, path, given)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import BoxStyle, FancyBboxPatch, Patch, PathPatch, Polygon
+from matplotlib.patches import FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
@@ -138,7 +138,7 @@ def _shape(variable: Variable, box: _Box) -> Patch:
         (box.x - box.width / 2, box.y - box.height / 2),
         box.width,
         box.height,
-        BoxStyle("square", pad=0) if square else BoxStyle("round", pad=0, rounding_size=min(7, box.height / 2)),
+        "square,pad=0" if square else f"round,pad=0,rounding_size={min(7, box.height / 2)}",
         facecolor=to_rgba(FILLS.get(variable.role, OTHER_FILL), 0.4 if variable.latent else 1),
         edgecolor=INK,
         linewidth=2.2 if square else 0.9,
@@ -152,7 +152,9 @@ def _keys(variables: Sequence[Variable]) -> dict[str, Variable]:
     keys: dict[str, Variable] = {role: Variable(role, role) for role in FILLS if role in roles}
     for mark in sorted({mark for variable in variables if variable.name for mark in marks(variable)}):
         keys[mark] = Variable(mark, "other", **{mark: True})
-    return keys | {"hidden common cause": variable for variable in variables if not variable.name}
+    if not all(variable.name for variable in variables):
+        keys["hidden common cause"] = Variable("", "other", latent=True)
+    return keys
 
 
 def _key_places(words: list[str], width: float, y: float) -> list[Point]:

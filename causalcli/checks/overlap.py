@@ -1,0 +1,22 @@
+"""Do the arms overlap enough for the estimand?"""
+
+from collections.abc import Iterator
+
+from causalcli.checks.base import Context, about
+from causalcli.estimators.overlap import judged_estimand
+from causalcli.results.refute import Check, Verdict
+
+
+def run(context: Context) -> Iterator[Check]:
+    for part in context.findings.parts:
+        estimand = judged_estimand(part.request.estimand)
+        if part.overlap is None:
+            yield about(part, None, "overlap", "skipped", "Needs a treatment with arms, adjusted for by --adjust.")
+        for contrast, overlap in enumerate(part.overlap or ()):
+            verdict: Verdict = "pass" if overlap.supports(estimand) else "fail"
+            message = f"{overlap.finding(estimand)}."
+            if estimand != part.request.estimand and verdict == "pass":
+                message = f"{overlap.finding('ate')}."
+                if not overlap.supports("ate"):
+                    verdict, message = "warn", f"Least squares speaks only for rows where the arms overlap: {message}"
+            yield about(part, contrast, "overlap", verdict, message)

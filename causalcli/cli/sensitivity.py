@@ -1,0 +1,25 @@
+"""`causal sensitivity`."""
+
+from typing import Any
+
+from causalcli.cli.flags import DataArgument, Format, FormatFlag, SpecFlag, with_options
+from causalcli.cli.output import finish
+from causalcli.options.analysis import Analysis, Reading
+from causalcli.options.gate import Benchmarks, Grid
+
+
+@with_options(Grid, Benchmarks, Analysis, Reading)
+def sensitivity(
+    data: DataArgument = None, spec: SpecFlag = None, format: FormatFlag = Format.TABLE, **options: Any
+) -> None:
+    """Show how much hidden confounding would change the answer.
+
+    \b
+    Examples:
+      causal sensitivity data.csv --adjust W
+      causal sensitivity data.csv --adjust W --on-treatment 0:0.3:4 --on-outcome=-1:1:5
+      causal sensitivity data.csv --adjust age,sex --benchmark age --multiples 1,2,3
+    """
+    from causalcli.api.sensitivity import sensitivity
+
+    finish(sensitivity(data, spec=spec, **options), format)

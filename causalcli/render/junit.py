@@ -1,0 +1,37 @@
+"""The checks as JUnit XML, one test case each."""
+
+import re
+from xml.etree import ElementTree
+
+from causalcli.render.pages.estimate import title
+from causalcli.render.pages.refute import check_names
+from causalcli.results.refute import RefuteResult, fails
+from causalcli.words import printable
+
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+def to_junit(result: RefuteResult) -> str:
+    counts = {
+        "tests": str(len(result.checks)),
+        "failures": str(len(result.failures)),
+        "errors": "0",
+        "skipped": str(sum(check.verdict == "skipped" for check in result.checks)),
+    }
+    root = ElementTree.Element("testsuites", counts, name="causal refute")
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=_text(title(result)))
+    for check, name in zip(result.checks, check_names(result.checks), strict=True):
+        case = ElementTree.SubElement(suite, "testcase", classname="causal.refute", name=_text(name))
+        message = _text(check.message)
+        if fails(check, result.strict):
+            ElementTree.SubElement(case, "failure", message=message, type=check.verdict).text = message
+        elif check.verdict == "skipped":
+            ElementTree.SubElement(case, "skipped", message=message)
+        else:
+            ElementTree.SubElement(case, "system-out").text = f"{check.verdict}: {message}"
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _text(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", printable(text))

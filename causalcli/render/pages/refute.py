@@ -1,0 +1,93 @@
+"""The page of `refute`."""
+
+from collections.abc import Iterator, Sequence
+
+from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Table, Tone
+from causalcli.render.pages.answer import contrast_text
+from causalcli.render.pages.estimate import effects_table, facts, figure_format, title
+from causalcli.results.refute import Check, RefuteResult
+from causalcli.words import counted, listed, number, p_value, percent
+
+_TONES: dict[str, Tone] = {"pass": "good", "warn": "warn", "fail": "bad", "skipped": "quiet"}
+
+
+def page(result: RefuteResult) -> list[Block]:
+    return [Heading(title(result)), facts(result), effects_table(result), *check_tables(result), *verdict(result)]
+
+
+def check_names(checks: Sequence[Check]) -> list[str]:
+    """Each check's name, with whichever of method, contrast and subgroup tell it from the others."""
+    methods = len({check.method for check in checks} - {None}) > 1
+    contrasts = len({check.contrast for check in checks} - {None}) > 1
+    names = []
+    for check in checks:
+        parts = [methods and check.method, contrasts and check.contrast and contrast_text(check.contrast), check.group]
+        detail = ", ".join(part for part in parts if part)
+        names.append(f"{check.name} ({detail})" if detail else check.name)
+    return names
+
+
+def check_tables(result: RefuteResult) -> Iterator[Block]:
+    named = list(zip(check_names(result.checks), result.checks, strict=True))
+    others = [(name, check) for name, check in named if check.mean is None]
+    if others:
+        yield Heading("Checks")
+        rows = [
+            [name, _verdict(check), Cell(_finding(check), "quiet" if check.verdict == "skipped" else "plain")]
+            for name, check in others
+        ]
+        yield Table(["check", "verdict", "finding"], rows, "lll")
+    if len(others) < len(named):
+        yield from _resampling(result, [(name, check) for name, check in named if check.mean is not None])
+
+
+def _finding(check: Check) -> str:
+    return check.message if check.p_value is None else f"{check.message} (p-value {p_value(check.p_value)})"
+
+
+def _verdict(check: Check) -> Cell:
+    return Cell(check.verdict.upper() if check.verdict == "fail" else check.verdict, _TONES[check.verdict])
+
+
+def _resampling(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Iterator[Block]:
+    written = figure_format([*result.naive, *result.estimates])
+    yield Heading("Resampling checks")
+    rows = [
+        [
+            name,
+            _verdict(check),
+            written(check.expected),
+            written(check.mean),
+            number(check.sd, 2),
+            p_value(check.p_value),
+            f"{check.runs:,}",
+        ]
+        for name, check in named
+    ]
+    yield Table(["check", "verdict", "expected", "mean", "spread", "p-value", "runs"], rows, "llrrrrr")
+    notes = ["These re-estimate on shuffled or resampled rows. They test the estimator, and cannot see confounding."]
+    if any(check.verdict == "pass" and (check.p_value or 0) < 0.05 for _, check in named):
+        notes.append("A small p-value alone is no failure: the shift must also be large enough to matter.")
+    yield Paragraph(" ".join(notes), "quiet")
+    yield from (Paragraph(f"{name}: {check.message}", "bad") for name, check in named if check.verdict == "fail")
+
+
+def verdict(result: RefuteResult) -> Iterator[Block]:
+    ran = [check for check in result.checks if check.verdict != "skipped"]
+    if result.failures:
+        names = listed(dict.fromkeys(check.name for check in result.failures))
+        yield Paragraph(f"Verdict: FAIL. Refuted by {names}.", "bad")
+        return
+    warned = listed(dict.fromkeys(check.name for check in ran if check.verdict == "warn"))
+    text = f"Verdict: pass. Not refuted by {counted(len(ran), 'check')}" + f", with a warning from {warned}" * bool(
+        warned
+    )
+    yield Paragraph(f"{text}.", "strong")
+    limit = "That does not make the estimate right"
+    if result.robustness_value is None:
+        yield Paragraph(f"{limit}: the method's own assumptions cannot be tested from these data.")
+    else:
+        yield Paragraph(
+            f"{limit}: a hidden confounder that explained {percent(result.robustness_value)} of the remaining variance of "
+            f"both {result.treatment} and {result.outcome} would erase {'it' if len(result.estimates) == 1 else 'the weakest'}."
+        )

@@ -1,0 +1,46 @@
+"""What `refute` finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from causalcli.results.base import HIDDEN, OPTIONAL
+from causalcli.results.estimate import Contrast, EstimateResult
+
+Verdict = Literal["pass", "warn", "fail", "skipped"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    verdict: Verdict
+    message: str
+    p_value: float | None = None
+    method: str | None = None
+    contrast: Contrast = None
+    group: str | None = None
+    expected: float | None = field(default=None, metadata=OPTIONAL)
+    mean: float | None = field(default=None, metadata=OPTIONAL)
+    sd: float | None = field(default=None, metadata=OPTIONAL)  # on the log scale for ratios
+    runs: int | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RefuteResult(EstimateResult):
+    command = "refute"
+
+    verdict: Literal["pass", "fail"]
+    robustness_value: float | None
+    checks: tuple[Check, ...]
+    strict: bool = field(metadata=HIDDEN)
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if fails(check, self.strict)]
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.verdict == "fail")
+
+
+def fails(check: Check, strict: bool) -> bool:
+    return check.verdict == "fail" or (strict and check.verdict == "warn")

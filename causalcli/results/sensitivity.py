@@ -1,0 +1,70 @@
+"""What `sensitivity` finds."""
+
+import math
+from dataclasses import dataclass, field
+
+from causalcli.results.base import HIDDEN
+from causalcli.results.estimate import EstimateResult
+
+
+@dataclass(frozen=True)
+class Bias:
+    """How a bias in the difference between the arms changes the reported effect."""
+
+    difference: float
+    spread: float  # the bias from a confounder with R²s of 1/2 (treatment) and 1 (outcome)
+    scale: str = "difference"
+    arm_means: tuple[float, float] = (math.nan, math.nan)
+    share: float = 0.5  # of the target population that is in the first arm: their outcome under it is not in doubt
+
+    def removed(self, bias: float) -> float:
+        """The effect on its own scale; NaN if it would need an impossible mean."""
+        if self.scale == "difference":
+            return self.difference - bias
+        first, second = self.arm_means[0] - bias * (1 - self.share), self.arm_means[1] + bias * self.share
+        if min(first, second) <= 0 or (self.scale == "odds-ratio" and max(first, second) >= 1):
+            return math.nan
+        return first / second * ((1 - second) / (1 - first) if self.scale == "odds-ratio" else 1)
+
+    def adjusted(self, r2_treatment: float, r2_outcome: float) -> float:
+        """The effect given a confounder of this strength, acting against it (Cinelli and Hazlett 2020, equation 8)."""
+        bias = self.spread * math.sqrt(r2_outcome * r2_treatment / (1 - r2_treatment))
+        return self.removed(math.copysign(bias, self.difference))
+
+
+@dataclass(frozen=True)
+class ConfounderGrid:
+    on_treatment: tuple[float, ...]
+    on_outcome: tuple[float, ...]
+    estimates: tuple[tuple[float | None, ...], ...]  # [treatment][outcome]; None where impossible
+    min: float | None
+    max: float | None
+    flips_at: float  # the product of the two coefficients at which the effect is gone
+
+
+@dataclass(frozen=True)
+class Bound:
+    benchmark: str
+    multiple: float
+    feasible: bool
+    r2_treatment: float | None = None
+    r2_outcome: float | None = None
+    estimate: float | None = None
+    se: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SensitivityResult(EstimateResult):
+    command = "sensitivity"
+
+    grid: ConfounderGrid
+    partial_r2: float
+    robustness_value: float
+    robustness_value_alpha: float | None
+    e_value: float | None
+    bounds: tuple[Bound, ...]
+    bias: Bias = field(metadata=HIDDEN)
+    treatment_has_arms: bool = field(metadata=HIDDEN)
+    e_value_is_approximate: bool = field(metadata=HIDDEN)
