@@ -8,7 +8,7 @@ from causalcli.graphs.network import NONE, Nodes, reached
 from causalcli.graphs.question import Question
 from causalcli.graphs.separators import Separators
 
-_MOST_PRUNED = 20  # covariates tried one at a time, each at the cost of a pass over the graph
+_MOST_PRUNED = 12  # trying without each covariate costs a pass over the graph, and gains little in a long list
 
 
 def front_door(question: Question, given: Nodes = NONE) -> Nodes | None:
@@ -66,7 +66,7 @@ def covariates_for(question: Question, mediators: Nodes) -> Nodes | None:
     second = Separators(after, mediators, [outcome], given, frozenset({treatment})).minimal_near_right()
     if first is not None and second is not None and suffices(first | second):
         given = first | second
-    for node in sorted(given, reverse=True)[:_MOST_PRUNED]:
+    for node in sorted(given, reverse=True) if len(given) <= _MOST_PRUNED else ():
         if suffices(given - {node}):
             given -= {node}
     return given

@@ -50,10 +50,11 @@ def roles_in(question: Question, instruments: Nodes) -> dict[str, Role]:
     before_treatment, before_outcome = network.ancestors([treatment]), network.ancestors([outcome])
     before = before_treatment | before_outcome
     upward = [(node, parent) for node in before for parent in network.parents[node]]
-    forks = _reached_twice(question, upward)
+    forks = _reached_twice(question.ends, upward)
     confounded = network.descendants(forks, not_past=question.ends)
-    downward = [(node, child) for node in network.descendants(before) for child in network.children[node]]
-    colliders = _reached_twice(question, [*upward, *downward]) - before
+    after = network.descendants(before) - before
+    downward = [(parent, node) for node in after for parent in network.parents[node]]
+    colliders = _reached_twice(question.ends | (confounded & before), [*upward, *downward]) & after
     # With no selection, a cause of the treatment that no other role claims is an instrument as it stands.
     plain = network.observed & before_treatment if question.causal and not network.selected else frozenset[int]()
     claims: list[tuple[Role, Iterable[int]]] = [
@@ -78,12 +79,12 @@ def roles_in(question: Question, instruments: Nodes) -> dict[str, Role]:
     return {network.labels[node]: role for role, nodes in reversed(claims) for node in nodes}
 
 
-def _reached_twice(question: Question, steps: list[tuple[int, int]]) -> Nodes:
-    """The nodes with one route from the treatment and one from the outcome that share no other node.
+def _reached_twice(starts: Nodes, steps: list[tuple[int, int]]) -> Nodes:
+    """The nodes that two of `starts` reach by routes that share no other node.
 
-    By Menger's theorem they are those that only a common root of the two dominates.
+    By Menger's theorem they are those that only a common root of the starts dominates.
     """
     routes: nx.DiGraph[int] = nx.DiGraph()
-    routes.add_edges_from([(_ROOT, question.treatment), (_ROOT, question.outcome), *steps])
+    routes.add_edges_from([*((_ROOT, start) for start in starts), *steps])
     dominators = nx.immediate_dominators(routes, _ROOT)
-    return frozenset(node for node, above in dominators.items() if above == _ROOT) - question.ends - {_ROOT}
+    return frozenset(node for node, above in dominators.items() if above == _ROOT) - starts - {_ROOT}
