@@ -37,7 +37,7 @@ class Variable:
         self.numbers = None if isinstance(values, Groups) else (values - values.mean()) / (values.std() or 1)
         few = not isinstance(values, Groups) and few_values(values) is not None
         groups = values if isinstance(values, Groups) else grouped(values) if few else None
-        self.codes: Integers | None = groups and groups.codes
+        self.codes: Integers | None = groups.codes if groups else None
         self.levels = len(groups.keys) if groups else 0
 
     @cached_property

@@ -16,7 +16,7 @@ class Draws:
 
     def __init__(self, sample: Sample) -> None:
         self.rows = len(sample)
-        self.codes = sample.clusters and sample.clusters.codes
+        self.codes = sample.clusters.codes if sample.clusters else None
         self.units = sample.clusters.count if sample.clusters else self.rows
         if self.codes is not None:
             self.sizes = np.bincount(self.codes)
@@ -32,7 +32,8 @@ class Draws:
         donor = rng.permutation(self.units)[self.codes]
         # A random starting point, or a panel's periods would stay aligned and keep part of the real effect.
         start = rng.integers(0, self.sizes)[donor]
-        return self.order[self.starts[donor] + (self.places + start) % self.sizes[donor]]
+        rows: Integers = self.order[self.starts[donor] + (self.places + start) % self.sizes[donor]]
+        return rows
 
     def noise(self, rng: np.random.Generator) -> Floats:
         return rng.standard_normal(self.rows)

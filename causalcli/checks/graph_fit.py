@@ -94,7 +94,9 @@ class _Data:
         if table.rows > _MOST_ROWS:
             rows = np.sort(np.random.default_rng(question.analysis.seed).choice(table.rows, _MOST_ROWS, replace=False))
         self.columns = {name: column[rows] for name, column in table.columns.items()}
-        self.design = [factor and factor.columns[0] for factor in (question.roles.weights, question.roles.cluster)]
+        self.design = [
+            factor.columns[0] if factor else None for factor in (question.roles.weights, question.roles.cluster)
+        ]
         self.variables: dict[tuple[str, bytes], Variable] = {}
 
     def test(self, claim: Independence, *, thorough: bool) -> Dependence | None:

@@ -43,7 +43,8 @@ def _judged(context: Context, part: Finding, contrast: int, rows: Integers) -> C
         without = infer(sample.take(np.delete(np.arange(len(sample)), rows)), part.request)
     except NotEstimableError:
         return about(part, contrast, "influence", "warn", f"Without {named} there is no estimate at all.")
-    moved = f"Without {named} the estimate moves from {number(before, 3)} to {number(without.effects()[contrast].estimate, 3)}"
+    after = without.effects()[contrast].estimate
+    moved = f"Without {named} the estimate moves from {number(before, 3)} to {number(after, 3)}"
     shift = abs(without.fit.estimates[contrast] - part.inference.fit.estimates[contrast])
     if shift > max(without.standard_errors[contrast], 1e-9 * abs(part.inference.fit.estimates[contrast])):
         return about(part, contrast, "influence", "warn", f"{moved}. Check those rows.")

@@ -116,7 +116,7 @@ class _Comparison:
         moved = f"the {what} moves from {number(before, 3)} to {number(before + shift.size, 3)}"
         message = f"With curves and interactions {moved}."
         if varies:
-            failing = f"When the effect may vary with the terms, {moved}: this is not the average effect. Use --method gformula."
+            failing = f"The effect varies with the terms. Averaged over the rows, {moved}. Use --method gformula."
         else:
             failing = f"{message} {self._advice(contrast, shift)}" if large and p_value < gate.alpha else message
         return Trial(about(part, contrast, NAME, "fail", failing, p_value), message, bool(large))

@@ -14,9 +14,12 @@ class Method:
     estimands: tuple[str, ...]  # the first is the method's own
     treatments: tuple[str, ...]  # of: binary, many-level, dose
     errors: tuple[str, ...]  # without clusters; the first is the default
-    accepts: tuple[str, ...]  # the options that not every method takes
+    accepts: tuple[
+        str, ...
+    ]  # options that not every method takes; `formula` is a curve or interaction of the treatment
     needs: str | None = None
     runs: int = 100  # replicates of each resampling check, by default
+    rough: bool = False  # the estimate jumps with small changes to the data, by as much as its replicates do
 
 
 _ANY, _ARMS = ("binary", "many-level", "dose"), ("binary", "many-level")
@@ -27,14 +30,16 @@ METHODS = {
         "least-squares adjustment", ("variance-weighted",), _ANY, ROW_ERRORS, (*_SURVEY, "fixed_effects", "formula")
     ),
     "gformula": Method(
-        "outcome-model standardisation", ESTIMANDS, _ANY, ("sandwich",), (*_SURVEY, "scale", "interact")
+        "outcome-model standardisation", ESTIMANDS, _ANY, ("sandwich",), (*_SURVEY, "scale", "interact", "formula")
     ),
     "ipw": Method("inverse-probability weighting", ESTIMANDS, _ARMS, ("sandwich",), (*_SURVEY, "scale")),
     "aipw": Method("doubly robust weighting", ESTIMANDS, _ARMS, ("sandwich",), (*_SURVEY, "scale")),
     "matching": Method(
-        "nearest-neighbour propensity matching", ESTIMANDS[:3], ("binary",), ("abadie-imbens",), ("scale",)
+        "nearest-neighbour propensity matching", ESTIMANDS[:3], ("binary",), ("abadie-imbens",), ("scale",), rough=True
     ),
-    "dml": Method("cross-fitted boosted trees", ESTIMANDS[:3], _ANY, ("cross-fitted",), (*_SURVEY, "scale"), runs=10),
+    "dml": Method(
+        "cross-fitted boosted trees", ESTIMANDS[:3], _ANY, ("cross-fitted",), (*_SURVEY, "scale"), runs=10, rough=True
+    ),
     "iv": Method(
         "two-stage least squares",
         ("late",),

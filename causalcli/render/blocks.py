@@ -44,10 +44,13 @@ class Cell:
     shade: float | None = None  # a heat-map colour, from -1 (orange) through 0 (white) to 1 (blue)
 
 
+Row = Sequence[str | Cell]
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Sequence[Row]
     align: str  # one letter a column: l for words, which may wrap; r for figures, which never do
 
 

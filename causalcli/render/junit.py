@@ -30,7 +30,7 @@ def to_junit(result: RefuteResult) -> str:
         else:
             ElementTree.SubElement(case, "system-out").text = f"{check.verdict}: {message}"
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
 def _text(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Table, Tone
+from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Row, Table, Tone
 from causalcli.render.pages.answer import contrast_text
 from causalcli.render.pages.estimate import effects_table, facts, figure_format, title
 from causalcli.results.refute import Check, RefuteResult
@@ -32,7 +32,7 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
     others = [(name, check) for name, check in named if check.mean is None]
     if others:
         yield Heading("Checks")
-        rows = [
+        rows: list[Row] = [
             [name, _verdict(check), Cell(_finding(check), "quiet" if check.verdict == "skipped" else "plain")]
             for name, check in others
         ]
@@ -42,7 +42,9 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
 
 
 def _finding(check: Check) -> str:
-    return check.message if check.p_value is None else f"{check.message} (p-value {p_value(check.p_value)})"
+    if check.p_value is None:
+        return check.message
+    return f"{check.message} p {'= ' * (check.p_value >= 0.001)}{p_value(check.p_value).replace('<', '< ')}."
 
 
 def _verdict(check: Check) -> Cell:
@@ -52,7 +54,7 @@ def _verdict(check: Check) -> Cell:
 def _resampling(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Iterator[Block]:
     written = figure_format([*result.naive, *result.estimates])
     yield Heading("Resampling checks")
-    rows = [
+    rows: list[Row] = [
         [
             name,
             _verdict(check),
@@ -87,7 +89,8 @@ def verdict(result: RefuteResult) -> Iterator[Block]:
     if result.robustness_value is None:
         yield Paragraph(f"{limit}: the method's own assumptions cannot be tested from these data.")
     else:
+        which = "it" if len(result.estimates) == 1 else "the weakest"
         yield Paragraph(
-            f"{limit}: a hidden confounder that explained {percent(result.robustness_value)} of the remaining variance of "
-            f"both {result.treatment} and {result.outcome} would erase {'it' if len(result.estimates) == 1 else 'the weakest'}."
+            f"{limit}: a hidden confounder that explained {percent(result.robustness_value)} of the remaining "
+            f"variance of both {result.treatment} and {result.outcome} would erase {which}."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Table
+from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Row, Table
 from causalcli.render.pages.estimate import figure_format, opening
 from causalcli.results.sensitivity import SensitivityResult
 from causalcli.words import number, percent
@@ -88,7 +88,7 @@ def _heat_map(result: SensitivityResult) -> Table:
         flipped = (value - effect.null_value) * (effect.estimate - effect.null_value) < 0
         return Cell(written(value) + ("*" if flipped else " "), shade=(value - effect.null_value) / reach)
 
-    rows = [
+    rows: list[Row] = [
         [f"{strength:.4g}", *map(cell, row)] for strength, row in zip(found.on_treatment, found.estimates, strict=True)
     ]
     header = [f"on {result.treatment}", *(f"{strength:.4g} " for strength in found.on_outcome)]
@@ -110,8 +110,8 @@ def grid_sentences(result: SensitivityResult) -> Iterator[Block]:
         )
     units = f"probability for {treatment}" if result.treatment_has_arms else f"those of {treatment}"
     text = (
-        f"The confounder is standard normal. Rows give its coefficient on {treatment}, and columns on {outcome}. Both are "
-        f"linear and in the columns' own units ({units})."
+        f"The confounder is standard normal. Rows give its coefficient on {treatment}, and columns on {outcome}. "
+        f"Both are linear and in the columns' own units ({units})."
     )
     text += " n/a would explain more variance than is left." * any(None in row for row in found.estimates)
     text += f" The bias is that of least squares, and approximate for {effect.method}." * (effect.method != "ols")
