@@ -1,0 +1,128 @@
+"""Running independent pieces of work on this machine's threads or on a Dask cluster, with the same results."""
+
+import pkgutil
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from causalcli import __version__
+from causalcli.errors import InputError
+from causalcli.parallel import Item, Outcome, ordered_map
+from causalcli.progress import note
+
+_CONNECT_WITHIN, _LOOK_EVERY, _WAIT_FOR_WORKERS = 3.0, 2.0, 120.0  # seconds
+_AHEAD = 3  # tasks in flight for each thread of the cluster
+_ADDRESS_HELP = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
+
+
+class Mapper(Protocol):
+    """`map`, in order. For a cluster, the function, the items and the outcomes must pickle, and a call may repeat."""
+
+    def __call__(self, function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]: ...
+
+
+@contextmanager
+def mapper(scheduler: str | None) -> Iterator[Mapper]:
+    """A `map` that runs on the Dask cluster at this address, or on local threads when there is none."""
+    if scheduler is None:
+        yield ordered_map
+        return
+    with _connect(scheduler) as client:
+        _require_same_version(client, scheduler)
+        yield _ClusterMap(client, scheduler)
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask", "install it with: pip install 'causalcli[dask]'") from None
+    if not isinstance(scheduler, str) or not scheduler.strip():
+        raise InputError(f"--scheduler {scheduler!r} is not an address", _ADDRESS_HELP)
+    connect: Callable[..., Any] = distributed.Client
+    try:
+        return connect(scheduler.strip(), timeout=_CONNECT_WITHIN, set_as_default=False)
+    except OSError:
+        raise InputError(f"no Dask scheduler answers at {scheduler}", f"start one, and {_ADDRESS_HELP}") from None
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cannot use --scheduler {scheduler!r}: {error}", _ADDRESS_HELP) from None
+
+
+def _require_same_version(client: Any, scheduler: str) -> None:
+    """Asked through the standard library, since the question must arrive where this package is absent."""
+    question = (pkgutil.resolve_name, "causalcli:__version__")
+    answers = {f"worker {name}": one for name, one in client.run(*question, on_error="return").items()}
+    try:
+        answers[f"scheduler {scheduler}"] = client.run_on_scheduler(*question)
+    except (ImportError, AttributeError) as error:
+        answers[f"scheduler {scheduler}"] = error
+    for process, answer in answers.items():
+        # A worker that has just been lost answers with a connection error, and is no obstacle.
+        if answer != __version__ and not isinstance(answer, OSError):
+            has = f"has causalcli {answer}" if isinstance(answer, str) else "cannot import causalcli"
+            raise InputError(f"the Dask {process} {has}", f"install causalcli {__version__} on the whole cluster")
+
+
+class _ClusterMap:
+    def __init__(self, client: Any, scheduler: str) -> None:
+        self.client, self.scheduler = client, scheduler
+
+    def __call__(self, function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]:
+        pending: deque[Any] = deque()
+        threads, counted_at = 0, -_LOOK_EVERY
+        try:
+            for item in items:
+                if time.monotonic() - counted_at > _LOOK_EVERY:  # workers come and go
+                    threads, counted_at = self._threads(), time.monotonic()
+                # In a closure, Dask cannot take an item's tuples and text for tasks and their keys.
+                pending.append(self.client.submit(_bound(function, item), pure=False))
+                while len(pending) > _AHEAD * max(threads, 1):
+                    yield self._outcome(pending.popleft())
+            while pending:
+                yield self._outcome(pending.popleft())
+        finally:
+            pending.clear()  # Dask drops the work of futures that are released
+
+    def _threads(self) -> int:
+        try:
+            return int(sum(self.client.nthreads().values()))
+        except (OSError, RuntimeError):
+            raise self._lost() from None
+
+    def _outcome(self, future: Any) -> Any:
+        """Dask itself repeats the work of a lost worker, and raises a task's own exception here."""
+        from distributed import KilledWorker
+
+        staffed_at, told = time.monotonic(), False
+        while True:
+            try:
+                return future.result(timeout=_LOOK_EVERY)
+            except KilledWorker:
+                cause = "one piece of the work ended every Dask worker that tried it"
+                raise InputError(cause, "see the workers' logs; they may need more memory") from None
+            except CancelledError:
+                raise self._lost() from None
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+            if self._threads():
+                staffed_at = time.monotonic()
+            elif time.monotonic() - staffed_at > _WAIT_FOR_WORKERS:
+                cause = f"the Dask scheduler at {self.scheduler} has no workers"
+                raise InputError(cause, f"start some with: dask worker {self.scheduler}")
+            elif not told:
+                told = True
+                note(f"waiting up to {_WAIT_FOR_WORKERS:.0f} s for a worker to join {self.scheduler}")
+
+    def _lost(self) -> InputError:
+        return InputError(f"lost the Dask scheduler at {self.scheduler}", "check that it is running, and try again")
+
+
+def _bound(function: Callable[[Item], Outcome], item: Item) -> Callable[[], Outcome]:
+    def causal() -> Outcome:
+        return function(item)
+
+    return causal

@@ -1,0 +1,79 @@
+import itertools
+import os
+import socket
+import sys
+
+import pytest
+from dask_cluster import cluster as cluster
+
+from causalcli import InputError, NotEstimableError
+from causalcli.cluster import mapper
+
+
+def test_without_a_scheduler_the_map_is_local():
+    with mapper(None) as spread:
+        assert list(spread(lambda item: (item, os.getpid()), range(5))) == [(item, os.getpid()) for item in range(5)]
+
+
+def test_outcomes_keep_their_order_and_items_arrive_as_they_are(cluster):
+    items = [(len, "text"), {"a": (1, 2)}, *range(20)]
+    with mapper(cluster.scheduler_address) as spread:
+        outcomes = list(spread(lambda item: (item, os.getpid()), items))
+    assert [item for item, _ in outcomes] == items
+    assert os.getpid() not in {process for _, process in outcomes}
+
+
+def test_it_reads_only_a_little_ahead(cluster):
+    endless = itertools.count()
+    with mapper(cluster.scheduler_address) as spread:
+        assert list(itertools.islice(spread(abs, endless), 3)) == [0, 1, 2]
+    assert next(endless) < 20
+
+
+def test_an_error_on_a_worker_comes_back_as_itself(cluster):
+    def refuse(item):
+        raise NotEstimableError("no overlap", "trim")
+
+    with mapper(cluster.scheduler_address) as spread, pytest.raises(NotEstimableError) as caught:
+        list(spread(refuse, [1]))
+    assert (caught.value.cause, caught.value.fix) == ("no overlap", "trim")
+
+
+def test_a_worker_lost_mid_run_is_survived(cluster, tmp_path):
+    died = tmp_path / "died"
+
+    def square(item):
+        if item == 7 and not died.exists():
+            died.touch()
+            os._exit(1)
+        return item * item
+
+    with mapper(cluster.scheduler_address) as spread:
+        assert list(spread(square, range(20))) == [item * item for item in range(20)]
+    assert died.exists()
+
+
+def test_an_unreachable_address_is_an_input_error():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+    with pytest.raises(InputError, match=f"no Dask scheduler answers at {address}"), mapper(address):
+        pass
+
+
+def test_a_blank_address_starts_no_cluster():
+    with pytest.raises(InputError, match="is not an address"), mapper(" "):
+        pass
+
+
+def test_the_missing_extra_is_named(monkeypatch, cluster):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"causalcli\[dask\]"), mapper(cluster.scheduler_address):
+        pass
+
+
+def test_workers_with_another_version_are_refused(monkeypatch, cluster):
+    cluster.wait_for_workers(1)
+    monkeypatch.setattr("causalcli.cluster.__version__", "0.0.0")
+    with pytest.raises(InputError, match=r"worker .* has causalcli"), mapper(cluster.scheduler_address):
+        pass
