@@ -105,8 +105,8 @@ def _format(format: str | None, output: FilePath | None) -> str:
 
 def _select(spec: Spec) -> str | None:
     """An expression of the variables that the rows are selected on, which needs no params or functions."""
-    names = dict.fromkeys(name for causes in spec.graph.selections for name in causes)
-    if spec.select and names.keys() == set(spec.select.names):
+    names = spec.graph.selected_on
+    if spec.select and set(names) == set(spec.select.names):
         return spec.select.text
     return " and ".join(map(quoted_name, names)) or None
 
@@ -116,4 +116,6 @@ def _losses(spec: Spec, format: str) -> tuple[Notice, ...]:
     if format == "yaml" and (len(selected) > 1 or any(cause in selected for cause, _ in spec.graph.edges)):
         message = "YAML has one selection, which causes nothing, so it may reject sets that the dagitty graph allows"
         return (Notice("selection", message),)
+    if format == "dagitty" and {"graph", "node"} & set(spec.graph.nodes):
+        return (Notice("reserved-name", "dagitty itself refuses a variable named graph or node; rename it there"),)
     return ()

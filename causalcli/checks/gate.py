@@ -28,7 +28,7 @@ def further_columns(question: Question, gate: Gate) -> dict[str, Use]:
     if question.mapped is not None and "graph-fit" in chosen_checks(question, gate):
         seen = set(question.mapped.graph.observed)
         uses = {column: Use.COVARIATE for node, column in question.mapped.columns.items() if node in seen}
-    return uses | {column: Use.RESPONSE for factor in question.negative_controls for column in factor.columns}
+    return uses | {column: Use.OUTCOME for factor in question.negative_controls for column in factor.columns}
 
 
 def run_gate(context: Context) -> RefuteResult:

@@ -24,6 +24,9 @@ SpecFlag = Annotated[
     str | None,
     typer.Option("--spec", "-s", metavar="FILE", help="The graph and defaults. It chooses the adjustment set."),
 ]
+SchedulerFlag = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+]
 DataArgument = Annotated[
     str | None,
     typer.Argument(metavar="[DATA]", help="A data file, or - for stdin. Default: the spec's data, else stdin."),

@@ -39,11 +39,13 @@ def graph(
     """
     from causalcli.api.graph import graph
 
+    output = None if output == "-" else output
     result = graph(spec, format=format, output=output, treatment=treatment, outcome=outcome, adjust=adjust)
     if output is None and result.format == "text":
         finish(result, Format.TABLE)
     if output is None:
-        sys.stdout.write(str(result))
+        # These formats are UTF-8 whatever the locale: an escaped letter would rename a variable.
+        sys.stdout.buffer.write(str(result).encode())
     else:
         note(f"wrote {output}")
     for notice in result.warnings:

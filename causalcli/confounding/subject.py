@@ -72,7 +72,9 @@ def subjects(finding: Finding) -> list[Subject]:
     ]
 
 
-def streamed_subject(effect: Effect, inference: Inference, plain: LinearFit, outcome: tuple[float, float]) -> Subject:
+def streamed_subject(
+    effect: Effect, inference: Inference, plain: LinearFit, degrees: int, outcome: tuple[float, float]
+) -> Subject:
     linear = inference.fit.linear
     assert linear is not None
     treatment = linear.layout.treatment.label
@@ -80,7 +82,6 @@ def streamed_subject(effect: Effect, inference: Inference, plain: LinearFit, out
     def without(terms: Collection[str]) -> Exposure:
         return linear_exposure(linear, {*terms, *(f"{treatment}:{term}" for term in terms)})
 
-    degrees = plain.moments.rows - plain.factors.rank
     return Subject(effect, 0, inference, linear_exposure(linear), without, lambda: (plain, degrees), outcome)
 
 

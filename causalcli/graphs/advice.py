@@ -12,6 +12,7 @@ from causalcli.graphs.independence import independence_search
 from causalcli.graphs.instruments import all_instruments, conditioning_set
 from causalcli.graphs.network import Network, Nodes
 from causalcli.graphs.question import Question
+from causalcli.results.base import Notice
 from causalcli.results.identify import Independence
 from causalcli.words import listed
 
@@ -28,6 +29,7 @@ __all__ = [
     "judge_mediators",
     "method_flags",
     "recommended_set",
+    "selection_notices",
 ]
 
 
@@ -100,6 +102,22 @@ def judge_mediators(
 def implied_independencies(graph: Dag) -> Iterator[Independence]:
     """One for each pair of observed variables that can be separated, in the selected rows."""
     return filter(None, independence_search(Network.of(graph)))
+
+
+def selection_notices(graph: Dag, treatment: str, outcome: str) -> tuple[Notice, ...]:
+    """A warning if even a valid analysis of the selected rows may miss the whole population's effect."""
+    if not graph.selections:
+        return ()
+    question = Question(graph, treatment, outcome)
+    network = question.noncausal
+    # The effect can differ among the selected only if something bears on both the outcome and the selection.
+    if not question.causal or network.ancestors([question.outcome]).isdisjoint(network.ancestors(network.selected)):
+        return ()
+    message = (
+        f"the rows are selected on {listed(graph.selected_on)}, so the effect is an average over rows like them; "
+        "where the effect varies, the whole population's may differ"
+    )
+    return (Notice("selection", message),)
 
 
 def method_flags(flag: str, chosen: Sequence[str], given: Sequence[str]) -> str:

@@ -22,3 +22,7 @@ class Dag:
     @property
     def observed(self) -> tuple[str, ...]:
         return tuple(node for node in self.nodes if node not in self.latent and node not in self.selected)
+
+    @property
+    def selected_on(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for causes in self.selections for name in causes))

@@ -1,7 +1,7 @@
 """Everything that a graph says about one effect."""
 
 from causalcli.graphs import adjustment, reasons
-from causalcli.graphs.advice import method_flags
+from causalcli.graphs.advice import method_flags, selection_notices
 from causalcli.graphs.dag import Dag
 from causalcli.graphs.estimands import estimand
 from causalcli.graphs.frontdoor import front_door, front_door_with_covariates
@@ -10,9 +10,7 @@ from causalcli.graphs.instruments import all_instruments
 from causalcli.graphs.listing import Listing
 from causalcli.graphs.question import Question
 from causalcli.graphs.roles import roles_in, variables
-from causalcli.results.base import Notice
 from causalcli.results.identify import Check, FrontDoor, Identification, Instrument, Names, Strategy
-from causalcli.words import listed
 
 
 def identification(
@@ -38,7 +36,6 @@ def identification(
     if instruments:
         ways["instrument"] = ((instruments[0].instrument,), instruments[0].given)
     strategy = next(iter(ways), None)
-    selected_on = tuple(dict.fromkeys(name for causes in graph.selections for name in causes))
     roles = roles_in(question, frozenset(node for node, _ in found.items))
     capped = {"minimal_sets": sets.capped, "instruments": found.capped, "independencies": independencies.capped}
     return Identification(
@@ -47,7 +44,7 @@ def identification(
         outcome=outcome,
         identified=strategy is not None,
         strategy=strategy,
-        estimand=strategy and estimand(strategy, treatment, outcome, *ways[strategy], selected=bool(selected_on)),
+        estimand=strategy and estimand(strategy, treatment, outcome, *ways[strategy], selected=bool(graph.selections)),
         adjust=None if best is None else names(best),
         minimal_sets=tuple(map(names, sorted(sets.items, key=lambda nodes: (len(nodes), sorted(nodes))))),
         instruments=tuple(instruments),
@@ -57,21 +54,13 @@ def identification(
         measure=names(adjustment.to_measure(question) or ()) if best is None else (),
         variables=variables(graph, roles, check.adjust if check else ()),
         independencies=independencies.items,
-        selected_on=selected_on,
+        selected_on=graph.selected_on,
         capped=tuple(listing for listing, is_capped in capped.items() if is_capped),
         check=check,
         flags=_flags(strategy, *ways[strategy]) if strategy and question.causal else None,
-        warnings=(_selection_notice(selected_on),) if selected_on and strategy and question.causal else (),
+        warnings=selection_notices(graph, treatment, outcome) if strategy else (),
     )
 
 
 def _flags(strategy: Strategy, chosen: Names, given: Names) -> str:
     return method_flags("--mediator" if strategy == "frontdoor" else "--instrument", chosen, given) or "--no-adjust"
-
-
-def _selection_notice(selected_on: Names) -> Notice:
-    message = (
-        f"the rows are selected on {listed(selected_on)}, so the effect is an average over rows like them; "
-        "where the effect varies, the whole population's may differ"
-    )
-    return Notice("selection", message)

@@ -51,7 +51,8 @@ def roles_in(question: Question, instruments: Nodes) -> dict[str, Role]:
     before = before_treatment | before_outcome
     upward = [(node, parent) for node in before for parent in network.parents[node]]
     forks = _reached_twice(question.ends, upward)
-    confounded = network.descendants(forks, not_past=question.ends)
+    reverse = network.descendants([outcome]) & before_treatment  # where the outcome causes the treatment
+    confounded = network.descendants(forks, not_past=question.ends) | reverse
     after = network.descendants(before) - before
     downward = [(parent, node) for node in after for parent in network.parents[node]]
     colliders = _reached_twice(question.ends | (confounded & before), [*upward, *downward]) & after

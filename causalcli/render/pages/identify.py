@@ -112,8 +112,8 @@ def _ways(result: Identification) -> list[Block]:
         capped = "minimal_sets" in result.capped
         title = "Minimal adjustment sets"
         blocks += _listing(title, lines, capped=capped, shown=len(lines), more="raise --max-sets for more")
-        if result.adjust not in result.minimal_sets:
-            note = f"The recommended set, {_names(result.adjust or ())}, is larger because that makes it more precise."
+        if result.adjust not in result.minimal_sets and not capped:
+            note = "The recommended set is not minimal, because its other variables make the estimate more precise."
             blocks.append(Paragraph(note, "quiet"))
     if result.instruments:
         lines = [_name(entry.instrument) + _given(entry.given) for entry in result.instruments]
