@@ -13,11 +13,18 @@ from causalcli.results.sensitivity import SensitivityResult
 
 
 @taking(Analysis, Reading, Grid, Benchmarks)
-def sensitivity(data: object = None, *, spec: FilePath | None = None, **options: Any) -> SensitivityResult:
+def sensitivity(
+    data: object = None, *, spec: FilePath | None = None, plot: FilePath | None = None, **options: Any
+) -> SensitivityResult:
     """Measure how much hidden confounding it would take to change one estimate.
 
-    `data` and `spec` are as for `estimate`.
+    `data` and `spec` are as for `estimate`. `plot` names an SVG or PNG file for the contour plot and the heat map.
     """
+    if plot is not None:
+        from causalcli.render.plots.sensitivity import sensitivity_figure
+        from causalcli.render.plots.style import picture_format, write_picture
+
+        picture_format(plot)
     with opened(data, spec, options, Grid, Benchmarks) as inputs:
         question, asked = inputs.question, inputs.options(Benchmarks)
         if options.get("multiples") is not None and not asked.benchmark:
@@ -29,4 +36,7 @@ def sensitivity(data: object = None, *, spec: FilePath | None = None, **options:
         if error := obstacle(question, findings.result.estimates):
             raise error
         (subject,) = subjects(findings.parts[0])
-        return assess(findings.result, subject, findings.prepared.design, inputs.options(Grid), named, asked)
+        result = assess(findings.result, subject, findings.prepared.design, inputs.options(Grid), named, asked)
+    if plot is not None:
+        write_picture(lambda: sensitivity_figure(result), plot, keep=inputs.files)
+    return result

@@ -1,6 +1,8 @@
 """`causal sensitivity`."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from causalcli.cli.flags import DataArgument, Format, FormatFlag, SpecFlag, with_options
 from causalcli.cli.output import finish
@@ -10,7 +12,13 @@ from causalcli.options.gate import Benchmarks, Grid
 
 @with_options(Grid, Benchmarks, Analysis, Reading)
 def sensitivity(
-    data: DataArgument = None, spec: SpecFlag = None, format: FormatFlag = Format.TABLE, **options: Any
+    data: DataArgument = None,
+    spec: SpecFlag = None,
+    format: FormatFlag = Format.TABLE,
+    plot: Annotated[
+        str | None, typer.Option("--plot", metavar="FILE", help="Draw the contours and the heat map, as .svg or .png.")
+    ] = None,
+    **options: Any,
 ) -> None:
     """Show how much hidden confounding would change the answer.
 
@@ -18,8 +26,8 @@ def sensitivity(
     Examples:
       causal sensitivity data.csv --adjust W
       causal sensitivity data.csv --adjust W --on-treatment 0:0.3:4 --on-outcome=-1:1:5
-      causal sensitivity data.csv --adjust age,sex --benchmark age --multiples 1,2,3
+      causal sensitivity data.csv --adjust age,sex --benchmark age --multiples 1,2,3 --plot sensitivity.svg
     """
     from causalcli.api.sensitivity import sensitivity
 
-    finish(sensitivity(data, spec=spec, **options), format)
+    finish(sensitivity(data, spec=spec, plot=plot, **options), format)

@@ -1,0 +1,44 @@
+"""The simulated confounder's grid as a picture: the cells of the printed table, in the same colours."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from causalcli.render.blocks import Table, as_cell, shade_colour
+from causalcli.render.pages.sensitivity import grid
+from causalcli.render.plots.labels import fitted
+from causalcli.render.plots.style import FONT_SIZE, GREY, INK, PALE
+from causalcli.results.sensitivity import SensitivityResult
+
+_LETTERS_ACROSS, _MOST_ROWS = 52, 13  # that can be read
+_MOST_SHAPES = 900  # more cells than this are stored as an image
+
+
+def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
+    table = next(block for block in grid(result) if isinstance(block, Table))
+    cells = [[as_cell(cell) for cell in row[1:]] for row in table.rows]
+    colours = [[to_rgb(PALE if cell.shade is None else shade_colour(cell.shade)) for cell in row] for row in cells]
+    height, width = len(cells), len(cells[0])
+    fine = height * width > _MOST_SHAPES
+    axes.pcolormesh(colours, edgecolors="none" if fine else "white", linewidth=0.6, rasterized=fine)
+    longest = max(len(text.strip()) for text in (*table.header[1:], *(cell.text for row in cells for cell in row)))
+    rows, columns = _spaced(height, _MOST_ROWS), _spaced(width, max(_LETTERS_ACROSS // (longest + 1), 1))
+    size = FONT_SIZE - (1.5 if len(columns) * (longest + 1) <= 0.85 * _LETTERS_ACROSS else 2.5)
+    for row, column in ((row, column) for row in rows for column in columns):
+        cell = cells[row][column]
+        colour = GREY if cell.shade is None else INK
+        axes.text(column + 0.5, row + 0.5, cell.text.strip(), ha="center", va="center", size=size, color=colour)
+    axes.set_xticks([at + 0.5 for at in columns], [table.header[at + 1].strip() for at in columns], size=size + 0.5)
+    axes.set_yticks([at + 0.5 for at in rows], [as_cell(table.rows[at][0]).text for at in rows], size=size + 0.5)
+    axes.set_xlabel(f"confounder's coefficient on {fitted(result.outcome, 22)}")
+    axes.set_ylabel(f"its coefficient on {fitted(result.treatment, 22)}")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _spaced(count: int, most: int) -> range:
+    """Every cell if there is room to write in each, and otherwise evenly spaced ones, away from the edges."""
+    step = math.ceil(count / most)
+    shown = count // step
+    return range((count - 1 - (shown - 1) * step) // 2, count, step)[:shown]

@@ -1,0 +1,20 @@
+"""The figures of a sensitivity analysis: apart for the report, and side by side for `--plot`."""
+
+from matplotlib.figure import Figure
+
+from causalcli.render.plots.contour import draw_contour
+from causalcli.render.plots.heat_map import draw_heat_map
+from causalcli.render.plots.labels import fitted
+from causalcli.results.sensitivity import SensitivityResult
+
+
+def sensitivity_figure(result: SensitivityResult) -> Figure:
+    figure = Figure(figsize=(10, 5.2), layout="constrained")
+    contour, heat_map = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
+    draw_contour(contour, result)
+    draw_heat_map(heat_map, result)
+    contour.set_title("The estimate, at worst, by a confounder's strength")
+    heat_map.set_title("The estimate, adjusted for a simulated confounder")
+    title = f"Effect of {fitted(result.treatment, 30)} on {fitted(result.outcome, 30)} under hidden confounding"
+    figure.suptitle(title, x=0.01, ha="left", weight="bold")
+    return figure
