@@ -10,6 +10,11 @@ _NUMBER = r"[+-]?(?:[0-9]+(?:{0}[0-9]*)?|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBERS = {False: re.compile(_NUMBER.format(r"\.")), True: re.compile(_NUMBER.format(","))}
 LEADING_ZERO = re.compile(r"^\s*[+-]?0[0-9]")
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|##+)|Err:\d{3}")
+TOTAL = re.compile(
+    r"""(?: (?:.{1,30}\ )? (?:sub-?)?total(?:s|e|es)? | totaux | totaal | sum | summe | suma | soma | gesamt\w* | insgesamt
+          | итого | 合计 | 合計 | mean | average | overall | all ) (?:\ \(.*|\ (?:of|for|all)\ .*|\W*)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
@@ -31,6 +36,11 @@ _DRESSES = [
         "save the column as plain numbers",
     ),
     (
+        rf"\({_DIGITS}\)|[−–]{_DIGITS}|{_DIGITS}-",
+        "marks a negative number without a plain minus sign",
+        "write negative numbers like -1.5",
+    ),
+    (
         rf"{_SIGN}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}",
         "may have a thousands separator or a decimal mark",
         "save the file with decimal points and no thousands separators",
@@ -39,11 +49,6 @@ _DRESSES = [
         rf"{_SIGN}[1-9][0-9]{{0,2}}(?:([.,'’ ])[0-9]{{2,3}})*[.,'’ ][0-9]{{3}}(?:[.,][0-9]+)?",
         "has a thousands separator",
         "save the column without thousands separators",
-    ),
-    (
-        rf"\([0-9]*[.,]?[0-9]+\)|[−–]{_DIGITS}|{_DIGITS}-",
-        "marks a negative number without a plain minus sign",
-        "write negative numbers like -1.5",
     ),
     (
         rf"{_SIGN}[0-9]*,[0-9]+",
@@ -61,6 +66,14 @@ _DRESSES = [
 def tidied(cell: str) -> str:
     """Without the spaces around it, and with one form of each accent."""
     return unicodedata.normalize("NFC", cell.strip(" \x00").strip())
+
+
+def are_plain(labels: tuple[str, ...]) -> bool:
+    """A quick test that no label needs tidying, looks missing or is a spreadsheet error."""
+    together = "".join(labels)
+    if not together.isascii() or not together.isprintable() or "#" in together:
+        return False
+    return tuple(map(str.strip, labels)) == labels and MISSING_WORDS.isdisjoint(map(str.lower, labels))
 
 
 def folded(cell: str) -> str:

@@ -1,22 +1,23 @@
 """The rules that turn a column's cells into numbers or labels, the same for every format."""
 
+import re
 import shlex
-from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
 import numpy as np
 
-from causalcli.errors import InputError
 from causalcli.expressions.values import Column, Floats, Labels, event_label
 from causalcli.results.base import Notice
 from causalcli.tables import cells
 from causalcli.tables.cells import shown
+from causalcli.tables.mixtures import Block, Cell, Mixture
 from causalcli.tables.part import Cells, Part, Text, spelled
 from causalcli.tables.table import Use
 from causalcli.words import listed
 
-_MOST_COMPARED = 5000  # past this many labels they are identifiers, in which case may matter
+_MOST_CATEGORIES = 100  # more labels than this are names or identifiers, which may truly differ only in case
+_MOST_COMPARED = 5000  # labels whose spellings are compared
 
 
 class Kind(IntEnum):
@@ -27,25 +28,6 @@ class Kind(IntEnum):
     CODES = auto()  # digits that must keep their spelling: long or zero-padded identifiers
     YES_NO = auto()
     TEXT = auto()
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    part: Part
-    row: int
-
-    def error(self, cause: str, fix: str) -> InputError:
-        return self.part.error(self.row, cause, fix)
-
-
-@dataclass
-class _Sort:
-    """The cells of one sort that a column has had so far."""
-
-    first: Cell
-    rows: int = 0
-    distinct: int = 0  # the most in any block
 
 
 @dataclass
@@ -64,9 +46,10 @@ class ColumnReader:
         self._began_as_labels = self.holds_labels
         self._categorical = self.use.wants_categories
         self._na = {cells.tidied(token) for token in self.na} | {""}
-        self._na_numbers = [number for token in self._na if (number := _na_number(token)) is not None]
-        self._sorts: dict[str, _Sort] = {}
+        self._na_numbers = [number for token in self._na for number in _na_numbers(token)]
+        self._mixture = Mixture(self.name, self.use)
         self._labels: dict[str, str] = {}  # by their folded form
+        self._compared: set[str] = set()
         self._twins: tuple[Cell, str] | None = None
         self._look_missing: set[str] = set()
 
@@ -94,15 +77,18 @@ class ColumnReader:
 
     def finish(self) -> list[Notice]:
         """Raise what only the whole column can show, and return its warnings."""
-        if self.kind is not Kind.TEXT:
+        return [*self._twin_notices(), *self._missing_notices()] if self.kind is Kind.TEXT else []
+
+    def _twin_notices(self) -> list[Notice]:
+        if self._twins is None or (self._categorical and len(self._labels) == 1):  # in AA, Aa, aa, case is all there is
             return []
-        # In genotypes (AA, Aa, aa) case is all there is.
-        if self._twins and len(self._labels) <= _MOST_COMPARED and not (self._categorical and len(self._labels) == 1):
-            cell, other = self._twins
-            raise cell.error(
-                f"{self.name} has {shown(cell.text)} here and {shown(other)} elsewhere",
-                "spell them alike if they are one label, or rename one if they are two",
-            )
+        cell, other = self._twins
+        cause = f"{self.name} has {shown(cell.text)} here and {shown(other)} elsewhere"
+        if self._categorical and len(self._labels) > _MOST_CATEGORIES:
+            return [Notice("similar-labels", f"{cell.part.locate(cell.row)}: {cause}; they are kept apart")]
+        raise cell.error(cause, "spell them alike if they are one label, or rename one if they are two")
+
+    def _missing_notices(self) -> list[Notice]:
         if not self._look_missing:
             return []
         words = sorted(self._look_missing)
@@ -115,29 +101,31 @@ class ColumnReader:
             values = np.where(np.isin(values, self._na_numbers), np.nan, values)
         if np.isinf(values).any():
             row = int(np.isinf(values).argmax())
-            raise self._stray(Cell(str(values[row]), part, first_row + row))
+            raise self._mixture.stray(Cell(str(values[row]), part, first_row + row))
         if self.kind is Kind.EMPTY and not np.isnan(values).all():
             self.kind = Kind.NUMBERS
         return values
 
     def _text(self, text: Text, part: Part, first_row: int) -> Column:
-        self._categorical |= text.categorical and self.use is not Use.OUTCOME
+        self._categorical |= text.categorical and self.use is not Use.OUTCOME and self.kind is not Kind.NUMBERS
+        identifiers = self._categorical and self.kind is Kind.TEXT and len(self._labels) > _MOST_COMPARED
+        if identifiers and self._na.isdisjoint(text.levels) and cells.are_plain(text.levels):
+            return Labels(text.codes, text.levels)
         counts = np.bincount(text.codes + 1, minlength=len(text.levels) + 1)[1:].tolist()
         tidy = [cells.tidied(level) if count else "" for level, count in zip(text.levels, counts, strict=True)]
         labels = {code: label for code, label in enumerate(tidy) if label not in self._na}
         numbers = {}
-        if self._na_numbers or not (self._categorical and self.kind is Kind.TEXT):
+        if not (self._categorical and self.kind is Kind.TEXT):
             parsed = ((code, cells.number_in(label, text.decimal_comma)) for code, label in labels.items())
             numbers = {code: number for code, number in parsed if number is not None}
-            labels = {code: label for code, label in labels.items() if numbers.get(code) not in self._na_numbers}
         filled = {code: label for code, label in labels.items() if label.lower() not in cells.MISSING_WORDS}
         self._look_missing |= {label for code, label in labels.items() if code not in filled or label == "None"}
 
-        block = _Block(text, counts, filled, numbers, part, first_row)
+        block = Block(text, counts, filled, numbers, part, first_row)
         self._refuse_spreadsheet_errors(block)
         self._compare_spellings(block)
         if not self._categorical:
-            self._refuse_mixtures(block)
+            self._mixture.add(block, among_numbers=self.kind is Kind.NUMBERS)
         self.kind = max(self.kind, self._kind_of(block))
 
         if not self.holds_labels:
@@ -155,7 +143,7 @@ class ColumnReader:
         codes[list(labels)] = [index[label] for label in labels.values()]
         return Labels(codes[text.codes], tuple(index))
 
-    def _kind_of(self, block: "_Block") -> Kind:
+    def _kind_of(self, block: Block) -> Kind:
         if not block.filled or self.kind is Kind.TEXT:
             return self.kind
         if block.filled.keys() <= block.numbers.keys():
@@ -168,95 +156,28 @@ class ColumnReader:
                 return Kind.TEXT
         return Kind.YES_NO if self.kind in (Kind.EMPTY, Kind.YES_NO) else Kind.TEXT
 
-    def _refuse_spreadsheet_errors(self, block: "_Block") -> None:
+    def _refuse_spreadsheet_errors(self, block: Block) -> None:
         faults = [code for code, label in block.filled.items() if cells.SPREADSHEET_ERROR.fullmatch(label)]
         if faults:
             cell = block.first(faults)
             cause = f"{self.name} has the spreadsheet error {shown(cell.text)}"
             raise cell.error(cause, f"correct the cell, or count it as missing with --na {shlex.quote(cell.text)}")
 
-    def _compare_spellings(self, block: "_Block") -> None:
+    def _compare_spellings(self, block: Block) -> None:
         for code, label in block.filled.items():
             if len(self._labels) > _MOST_COMPARED:
                 return
-            if code not in block.numbers:
+            if code not in block.numbers and label not in self._compared:
+                self._compared.add(label)
                 other = self._labels.setdefault(cells.folded(label).rstrip("."), label)
                 if other != label and self._twins is None:
                     self._twins = block.rarer(code, other)
 
-    def _refuse_mixtures(self, block: "_Block") -> None:
-        """A column is text only while words are most of it, and more varied than its numbers."""
-        by_sort: dict[str, list[int]] = {}
-        for code, label in block.filled.items():
-            by_sort.setdefault("number" if code in block.numbers else _sort_of(label), []).append(code)
-        for name, codes in by_sort.items():
-            sort = self._sorts[name] = self._sorts.get(name) or _Sort(block.first(codes))
-            sort.rows += sum(block.counts[code] for code in codes)
-            sort.distinct = max(sort.distinct, len(codes))
-        odd = [sort.first for name, sort in self._sorts.items() if name != "number"]
-        if not odd:
-            return
-        rows = Counter({name: sort.rows for name, sort in self._sorts.items()})
-        distinct = Counter({name: sort.distinct for name, sort in self._sorts.items()})
-        if self.kind is not Kind.NUMBERS and 2 * rows["date"] >= rows.total():
-            cell = self._sorts["date"].first
-            raise cell.error(
-                f"{self.name} holds dates, such as {shown(cell.text)}",
-                f"add a column of numbers, such as days since the start, or use C({self.name}) for one level a date",
-            )
-        figures = distinct["number"] + distinct["dressed"]
-        if self.kind is Kind.NUMBERS or 2 * rows["word"] <= rows.total() or figures > distinct["word"]:
-            raise self._stray(min(odd, key=lambda cell: cell.row))
 
-    def _stray(self, cell: Cell) -> InputError:
-        categories = "" if self.use is Use.OUTCOME else f"; if the column is categories, use C({self.name})"
-        if dress := cells.dress_of(cell.text):
-            return cell.error(f"{shown(cell.text)} in column {self.name} {dress[0]}", dress[1])
-        fix = f"correct it, or count it as missing with --na={shlex.quote(cell.text[:60])}{categories}"
-        if cell.row == 0:
-            fix = f"if this row holds units or a second header, keep only one header row; otherwise {fix}"
-        return cell.error(f"column {self.name} holds numbers, but this cell is {shown(cell.text)}", fix)
-
-
-@dataclass(frozen=True)
-class _Block:
-    """The distinct cells of a run of rows. All is indexed by their code in `text`."""
-
-    text: Text
-    counts: list[int]
-    filled: dict[int, str]  # tidied, and without those that are or look missing
-    numbers: dict[int, float]
-    part: Part
-    first_row: int
-
-    def first(self, codes: list[int]) -> Cell:
-        row = int(np.isin(self.text.codes, codes).argmax())
-        return Cell(self.filled[int(self.text.codes[row])], self.part, self.first_row + row)
-
-    def rarer(self, code: int, other: str) -> tuple[Cell, str]:
-        """Of two spellings, where the likelier slip is, and the other one."""
-        others = [one for one, label in self.filled.items() if label == other]
-        if others and sum(self.counts[one] for one in others) < self.counts[code]:
-            return self.first(others), self.filled[code]
-        return self.first([code]), other
-
-    def has_codes(self, use: Use) -> bool:
-        """For cells that are all numbers, in a column of categories: whether they must be kept as labels."""
-        if not use.wants_categories:  # categories by their type; as numbers, only 0 and 1 mean the same
-            return any(self.numbers[code] not in (0, 1) for code in self.filled)
-        return any(
-            abs(self.numbers[code]) >= cells.EXACT_BELOW or cells.LEADING_ZERO.match(label)
-            for code, label in self.filled.items()
-        )
-
-
-def _sort_of(label: str) -> str:
-    if label.isalpha() and label[:3].lower() != "inf":
-        return "word"
-    return "date" if cells.DATE.fullmatch(label) else "dressed" if cells.dress_of(label) else "word"
-
-
-def _na_number(token: str) -> float | None:
-    if token.lower().lstrip("+-") in ("inf", "infinity"):
-        return float(token)
-    return None if cells.LEADING_ZERO.match(token) else cells.number_in(token)
+def _na_numbers(token: str) -> list[float]:
+    """What `--na` with this token matches among numbers, which may have been stored in single precision."""
+    is_infinite = re.fullmatch(r"[+-]?inf(inity)?", token, re.IGNORECASE)
+    number = float(token) if is_infinite else cells.number_in(token, decimal_comma="," in token)
+    if number is None:
+        return []
+    return [number] if number.is_integer() or is_infinite else [number, float(np.float32(number))]

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -15,7 +16,7 @@ import polars as pl
 from causalcli.errors import InputError, Place
 from causalcli.parallel import ordered_map
 from causalcli.tables.cells import LEADING_ZERO, MISSING_WORDS, number_in, shown
-from causalcli.tables.dialect import decimal_marks, has_decimal_commas, records, separator_of
+from causalcli.tables.dialect import closes_properly, decimal_marks, has_decimal_commas, records, separator_of
 from causalcli.tables.header import SAMPLE_ROWS, header_index, names_and_notices
 from causalcli.tables.part import Cells, Part, Request, too_long_for_floats
 from causalcli.tables.polars_frames import text_cells
@@ -31,9 +32,11 @@ class _Fault(Exception):
 
 
 class DelimitedPart(Part):
+    is_edited_by_hand = True
+
     def __init__(self, file: TextFile) -> None:
         self.name = file.name
-        self._file, text, share = _sample(file)
+        self._file, text = _sample(file)
         self._separator = separator_of(text)
         sample = list(islice(records(text, self._separator), SAMPLE_ROWS))
         rows = [cells for _, _, cells in sample]
@@ -41,8 +44,7 @@ class DelimitedPart(Part):
             raise InputError(f"{self.name} is empty", "check the step that made it")
         index = header_index(rows)
         self.header, self.notices = names_and_notices(rows, index, self.name)
-        self._header_lines = sample[index][1]
-        self._estimated_rows = round(text.count("\n") / share) - self._header_lines
+        self._header_lines = sample[index][0] + len(sample[index][1])
         body = self._body = [row for row in rows[index + 1 :] if _filled(row)]
 
         # Rows and the header may differ by separators at their ends.
@@ -58,7 +60,7 @@ class DelimitedPart(Part):
         self._chunk_rows: dict[int, int] = {}
 
     def estimated_rows(self) -> int:
-        return max(self._estimated_rows, 1)
+        return max(self._file.estimated_lines - self._header_lines, 1)
 
     def chunks(self, requests: Sequence[Request], *, whole: bool = False) -> Iterator[tuple[int, Sequence[Cells]]]:
         numeric = {one.index: word for one in requests if (word := self._missing_word(one)) is not None}
@@ -86,10 +88,9 @@ class DelimitedPart(Part):
         if found is not None or self._separator == ",":
             return bool(found)
         for chunk in self._file.chunks(skip_lines=self._header_lines):
-            if b"," in chunk:
-                cells = re.split(f'[{self._separator}"\n]', chunk.decode(errors="replace"))
-                if marks := Counter(decimal_marks(cells)):
-                    return marks[","] > marks["."]
+            if re.search(rb",[0-9]", chunk):
+                marks = Counter(decimal_marks(re.split(f'[{self._separator}"\n]', chunk.decode(errors="replace"))))
+                return marks[","] > marks["."]
         return False
 
     def _missing_word(self, request: Request) -> str | None:
@@ -105,21 +106,28 @@ class DelimitedPart(Part):
     ) -> tuple[int, list[Cells]]:
         if chunk.endswith((b"\n\n", b"\n\r\n")):
             chunk = chunk.rstrip(b"\r\n") + b"\n"
-        if not is_grid(chunk, self._separator, self._width):
-            chunk = self._in_order(chunk)
         spare = range(len(self.header), self._width)
+        wanted = [*(request.index for request in requests), *spare]
         # Polars would take a point for the decimal mark as well, and 1.234 may be thousands.
         numeric = {} if decimal_comma and b"." in chunk else numeric
-        read = partial(self._frame, chunk, [*(request.index for request in requests), *spare], decimal_comma)
-        try:
-            frame = read(numeric)
-        except _Fault:
-            frame = read({})
+        frame = None
+        with suppress(_Fault):
+            frame = self._frame(chunk, wanted, decimal_comma, numeric)
+        if not self._proves_grid(frame, chunk) and not is_grid(chunk, self._separator, self._width):
+            chunk, frame = self._in_order(chunk), None
+        if frame is None:
+            frame = self._frame(chunk, wanted, decimal_comma, {})
         columns = frame.get_columns()
         if any((column.str.strip_chars() != "").any() for column in columns[len(requests) :] if spare):
             raise _Fault("a row has more cells than the header")
         pairs = zip(columns, requests, strict=False)
         return frame.height, [_cells(column, request, decimal_comma) for column, request in pairs]
+
+    def _proves_grid(self, frame: pl.DataFrame | None, chunk: bytes) -> bool:
+        """When it reads every column, Polars refuses a long row, and a short or blank one lacks the last number."""
+        if frame is None or frame.width < self._width or b'"' in chunk:
+            return False
+        return frame[self._keys[-1]].dtype == pl.Float64 and not frame[self._keys[-1]].has_nulls()
 
     def _frame(self, chunk: bytes, wanted: list[int], decimal_comma: bool, numeric: Mapping[int, str]) -> pl.DataFrame:
         try:
@@ -147,11 +155,11 @@ class DelimitedPart(Part):
     def _records(self, chunk: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:
         """The line and cells of each record that is not blank."""
         text = self._file.decoded(chunk[len(self._prefix) :], first_line)
-        for offset, _, cells in records(text + _END, self._separator):
+        for offset, lines, cells in records(text + _END, self._separator):
             line, filled = first_line + offset, _filled(cells)
             if filled == 0 or cells == [_END]:
                 continue
-            if cells[-1].endswith(_END):
+            if len(lines) > 1 and (cells[-1].endswith(_END) or not closes_properly(lines, self._separator)):
                 cause = f"line {line}: a quote is opened and never closed"
                 raise InputError(cause, "close it; or the file may be truncated", Place(self.name))
             if len(cells) == self._width and filled <= len(self.header):
@@ -200,11 +208,11 @@ def _filled(cells: Sequence[str]) -> int:
     return count
 
 
-def _sample(file: TextFile) -> tuple[TextFile, str, float]:
-    """The file, set to unify old Mac line ends if it has them; its first whole lines; and their share of it."""
+def _sample(file: TextFile) -> tuple[TextFile, str]:
+    """The file, set to unify old Mac line ends if it has them, and its first whole lines."""
     size = 1 << 16
     while True:
-        head, share = file.head(size)
+        head = file.head(size)
         if file.encoding is None and b"\0" not in head and re.search(rb"\r[^\r\n]", head):
             file = replace(file, encoding="utf-8")
         elif len(head) < size or head.count(b"\n") > 30:
@@ -220,7 +228,7 @@ def _sample(file: TextFile) -> tuple[TextFile, str, float]:
     if "\0" in text.partition("\n")[0]:
         fix = "give CSV, Parquet, Excel or Stata data; for UTF-16 text, add --encoding utf-16-le"
         raise InputError(f"{file.name} is not a text table", fix)
-    return file, text, share * len(lines) / len(head) if head else 1
+    return file, text
 
 
 def _cells(column: pl.Series, request: Request, decimal_comma: bool) -> Cells:

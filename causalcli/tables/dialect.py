@@ -16,14 +16,22 @@ _DECIMAL = re.compile(r"[+-]?(?:\d*|\d{1,3}(?:[.,\s]\d{3})+)([.,])\d+(?:[eE][+-]
 _GROUPS = re.compile(r"[+-]?\d{1,3}([.,])\d{3}(?:\1\d{3})+")
 
 
-def records(text: str, separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record's first line and the line after its last, counting from 0, and its cells."""
+def records(text: str, separator: str) -> Iterator[tuple[int, list[str], list[str]]]:
+    """For each record: the number of its first line, from 0; its lines; and its cells."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_RECORD))
-    lines = (line.replace("\r", "") for line in io.StringIO(text, newline="\n"))
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    lines = io.StringIO(text.replace("\r", ""), newline="\n").readlines()
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     for cells in reader:
-        yield line, reader.line_num, cells
-        line = reader.line_num
+        yield start, lines[start : reader.line_num], cells
+        start = reader.line_num
+
+
+def closes_properly(lines: list[str], separator: str) -> bool:
+    """False for a record that runs on from a stray quote to the next, swallowing the rows between."""
+    try:
+        return bool(next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)))
+    except csv.Error:
+        return False
 
 
 def separator_of(text: str) -> str:

@@ -40,7 +40,8 @@ def header_index(rows: Rows) -> int:
     chosen = candidates[0]
     for later in candidates[1:] if numeric else []:
         names = list(filled[chosen].values())
-        is_title = later > chosen + 1 or names[0].startswith("#") or 2 * len(set(names)) <= len(names)
+        is_title = later > chosen + 1 or names[0].startswith("#") or any(map(_is_figure, names))
+        is_title |= 2 * len(set(names)) <= len(names)  # names of groups of columns
         if is_title and not any(_is_figure(filled[later].get(index, "x")) for index in numeric):
             chosen = later
     return chosen

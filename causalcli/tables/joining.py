@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causalcli.expressions.values import Column, Labels
 from causalcli.memory import require_memory
@@ -19,7 +21,9 @@ def joined(tables: Iterator[Table], expected_rows: int, columns: int, name: str)
     levels: dict[str, dict[str, int]] = {key: {} for key, one in first.columns.items() if isinstance(one, Labels)}
     # Pages that are never written to cost nothing, so the guess can be generous.
     room, rows = int(1.1 * expected_rows), 0
-    arrays = {key: np.empty(room, dtype=np.int32 if key in levels else np.float64) for key in first.columns}
+    arrays: dict[str, NDArray[Any]] = {
+        key: np.empty(room, np.int32 if key in levels else float) for key in first.columns
+    }
     for table in chain([first, second], tables):
         if rows + table.rows > room:
             room = int(1.2 * (rows + table.rows))

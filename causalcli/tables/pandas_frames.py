@@ -34,7 +34,7 @@ class PandasPart(Part):
 def pandas_cells(column: pd.Series, use: Use) -> Cells:
     kind = column.dtype.kind
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return Text(column.cat.codes.to_numpy(np.int32), _levels(column.cat.categories), categorical=True)
+        return Text(np.asarray(column.cat.codes, np.int32), _levels(column.cat.categories), categorical=True)
     if kind == "b":
         return Text(column.to_numpy(np.int8, na_value=-1), ("False", "True"))
     if kind == "c" or (kind == "m" and not use.wants_categories):

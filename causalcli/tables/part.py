@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from causalcli.errors import InputError, Place
-from causalcli.expressions.values import Floats, Integers, Labels, value_label
+from causalcli.expressions.values import Floats, Labels, value_label
 from causalcli.results.base import Notice
 from causalcli.tables.cells import EXACT_BELOW
 from causalcli.tables.table import Use
@@ -42,6 +41,7 @@ class Part(ABC):
     name: str
     header: Sequence[str]  # may hold repeats, and "" for a column without a name
     notices: tuple[Notice, ...] = ()
+    is_edited_by_hand = False
 
     @abstractmethod
     def chunks(self, requests: Sequence[Request], *, whole: bool = False) -> Iterator[tuple[int, Sequence[Cells]]]:
@@ -54,8 +54,8 @@ class Part(ABC):
         return f"row {row + 1}"
 
     def written_rows(self, rows: range) -> Mapping[int, Sequence[str]]:
-        """All the cells of these rows, in formats that people edit by hand."""
-        return {}
+        """All the cells of these rows, where `is_edited_by_hand`."""
+        raise NotImplementedError
 
     def slices(self) -> "Sequence[Part] | None":
         """Consecutive picklable parts whose `estimated_rows` are exact, in formats that can be entered anywhere."""
@@ -70,14 +70,14 @@ def block_ranges(rows: range, columns: int, *, whole: bool = False) -> list[rang
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def spelled(values: Floats | Integers) -> Text:
+def spelled(values: Floats) -> Text:
     """Numbers as labels."""
     distinct, codes = np.unique(values, return_inverse=True)
-    levels = tuple(value_label(one) if isinstance(one, float) else str(one) for one in distinct.tolist())
+    levels = tuple(map(value_label, distinct.tolist()))
     return Text(np.where(np.isnan(values), -1, codes), levels)
 
 
-def too_long_for_floats(values: NDArray[np.float64], use: Use) -> bool:
+def too_long_for_floats(values: Floats, use: Use) -> bool:
     """Whether these may be identifiers that rounding to float64 has merged."""
     return use.wants_categories and bool((np.abs(values) >= EXACT_BELOW).any())
 

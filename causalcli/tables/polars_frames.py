@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from causalcli.errors import InputError
@@ -69,7 +68,8 @@ class ParquetPart(Part):
 
 
 def polars_cells(column: pl.Series, use: Use) -> Cells:
-    dtype = column.dtype
+    name, dtype = column.name, column.dtype
+    column = column.alias("cells")  # Polars would take a name such as ^a$ for a pattern
     if dtype == pl.Boolean:
         return Text(column.cast(pl.Int8).fill_null(-1).to_numpy(), ("False", "True"))
     if dtype.is_numeric() or dtype == pl.Null:
@@ -79,7 +79,7 @@ def polars_cells(column: pl.Series, use: Use) -> Cells:
     elif dtype in (pl.Duration, pl.Time) and use.wants_categories:
         column = column.dt.to_string("iso")
     elif dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Datetime):
-        raise unusable_type(column.name, dtype)
+        raise unusable_type(name, dtype)
     return text_cells(column.cast(pl.String), categorical=dtype in (pl.Categorical, pl.Enum))
 
 

@@ -99,24 +99,14 @@ class PartsSource(Source):
         return self._gather(uses, collect, whole=False)
 
     def blocks(self, uses: Mapping[str, Use]) -> Iterator[Table]:
-        readers = self._readers(uses)
-        tables = self._tables(readers)
-        first = next(tables)
-        if self._settle({name: reader.use for name, reader in readers.items() if not reader.is_settled}):
-            yield from self._tables(self._readers(uses))
-        else:
-            yield first
-            yield from tables
+        yield from self._tables(self._settled(uses, lambda reader: not reader.is_settled))
 
     def pieces(self, uses: Mapping[str, Use]) -> Sequence[Callable[[], Iterator[Table]]] | None:
         sliced = [member.part.slices() for member in self._members]
         if None in sliced:
             return None
         # Workers cannot compare notes, so every column but plain numbers is looked through here first.
-        readers = self._readers(uses)
-        next(self._tables(readers))
-        self._settle({name: one.use for name, one in readers.items() if one.holds_labels or not one.is_settled})
-        readers = {name: self._finished.get((name, reader.use), reader).again() for name, reader in readers.items()}
+        readers = self._settled(uses, lambda reader: reader.holds_labels or not reader.is_settled)
         jobs, row = [], 0
         for number, (member, slices) in enumerate(zip(self._members, sliced, strict=True)):
             self._starts[number] = row
@@ -147,12 +137,16 @@ class PartsSource(Source):
             for name, use in uses.items()
         }
 
-    def _settle(self, uses: Mapping[str, Use]) -> bool:
-        """Find the kinds of these columns from all their rows. False if there was nothing to find."""
-        unknown = {name: use for name, use in uses.items() if (name, use) not in self._finished}
-        if unknown:
-            self.gather(unknown, lambda tables: deque(tables, maxlen=0))
-        return bool(unknown)
+    def _settled(self, uses: Mapping[str, Use], in_doubt: Callable[[ColumnReader], bool]) -> dict[str, ColumnReader]:
+        """Readers that know their kinds: from the first block or, where that leaves them `in_doubt`, from all rows."""
+        readers = self._readers(uses)
+        next(self._tables(readers))
+        doubtful = {
+            name: use for name, use in uses.items() if (name, use) not in self._finished and in_doubt(readers[name])
+        }
+        if doubtful:
+            self.gather(doubtful, lambda tables: deque(tables, maxlen=0))
+        return {name: self._finished.get((name, reader.use), reader).again() for name, reader in readers.items()}
 
     def _gather(
         self, uses: Mapping[str, Use], collect: Callable[[Iterator[Table]], Gathered], *, whole: bool

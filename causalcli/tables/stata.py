@@ -24,8 +24,8 @@ class StataPart(Part):
         self._path, self.name = path, name
         with self._reader() as reader:
             self.header = list(reader.variable_labels())
-            # pandas has no public way to the number of rows, or to which variable has which labels.
-            self._rows, label_names = vars(reader)["_nobs"], vars(reader)["_lbllist"]
+            # pandas has no public way to the number of rows, the formats, or which variable has which labels.
+            self._rows, self._formats, label_names = (vars(reader)[key] for key in ("_nobs", "_fmtlist", "_lbllist"))
             label_sets = reader.value_labels()
         self._labels = [label_sets.get(name, {}) for name in label_names]
 
@@ -42,15 +42,16 @@ class StataPart(Part):
         # Whether labels stand in for numbers depends on all rows, so the columns are read whole.
         require_memory(16 * self._rows * len(requests), f"reading {self.name}", "save it as Parquet or CSV")
         names, blocks = [self.header[request.index] for request in requests], []
-        with self._reader() as reader, warnings.catch_warnings(action="ignore", category=UnicodeWarning):
+        with self._reader() as reader, warnings.catch_warnings(action="ignore"):
             for rows in block_ranges(range(self._rows), len(self.header)):
-                blocks.append(reader.read(len(rows), columns=names or None))
+                blocks.append(reader.read(len(rows), columns=names or None))  # type: ignore[attr-defined]
         if blocks:
             frame = pd.concat(blocks)
             yield len(frame), [self._cells(frame[name], one) for name, one in zip(names, requests, strict=True)]
 
     def _cells(self, column: pd.Series, request: Request) -> Cells:
-        found = pandas_cells(column, request.use)
+        is_year = self._formats[request.index].startswith("%ty") and column.dtype.kind == "M"
+        found = pandas_cells(column.dt.year if is_year else column, request.use)
         if isinstance(found, Text) or not self._labels[request.index]:
             return found
         text = _labelled(found, self._labels[request.index], request.use)

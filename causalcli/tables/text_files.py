@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
@@ -44,11 +45,15 @@ class TextFile:
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror or error}") from None
 
-    def head(self, size: int) -> tuple[bytes, float]:
-        """The first bytes, and about what share of the file they are."""
+    def head(self, size: int) -> bytes:
+        with self._opened() as (content, _):
+            return _utf8(content.read(size))
+
+    @cached_property
+    def estimated_lines(self) -> int:
         with self._opened() as (content, stored):
-            head = _utf8(content.read(size))
-            return head, stored.tell() / self.path.stat().st_size
+            lines = _utf8(content.read(4 << 20 if self.gzipped else 1 << 20)).count(b"\n")
+            return round(lines * self.path.stat().st_size / stored.tell())
 
     def chunks(self, prefix: bytes = b"", skip_lines: int = 0) -> Iterator[bytes]:
         """Each starts with `prefix`, and ends with a line end that is outside quotes."""

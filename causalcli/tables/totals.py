@@ -1,22 +1,15 @@
 """Catching a row of totals, which would otherwise pass for one enormous unit."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from causalcli.expressions.values import Column, Floats, Labels
-from causalcli.tables.cells import shown
+from causalcli.tables.cells import TOTAL, shown
 from causalcli.tables.part import Part
 
 _EDGE = 4  # rows at the bottom that may be totals; so may the first row
 _NEARBY = 200  # rows kept from each end, to tell what is usual
-_FEWEST = 5  # rows below which sums agree by chance
-_WORD = re.compile(
-    r"(?:.{1,30} )?(?:(?:sub-?)?total(?:s|e|es)?|totaux|totaal|sum|summe|suma|soma|gesamt\w*|insgesamt|итого|合计|合計"
-    r"|mean|average|overall|all)(?:[ :(].{0,30})?",
-    re.IGNORECASE,
-)
 
 
 class Totals:
@@ -36,57 +29,56 @@ class Totals:
             with np.errstate(over="ignore", invalid="ignore"):
                 total, count = float(column.sum()), rows
                 if total != total:
-                    total, count = float(np.nansum(column)), rows - np.count_nonzero(np.isnan(column))
+                    total, count = float(np.nansum(column)), rows - int(np.count_nonzero(np.isnan(column)))
             self._sums[key] = self._sums.get(key, 0) + total
-            self._counts[key] = self._counts.get(key, 0) + int(count)
-            self._heads.setdefault(key, column[:_NEARBY].copy())
+            self._counts[key] = self._counts.get(key, 0) + count
+            if self._rows < _NEARBY:
+                self._heads[key] = np.concatenate([self._heads.get(key, []), column[: _NEARBY - self._rows]])
             self._tails[key] = np.concatenate([self._tails.get(key, []), column[-_NEARBY:]])[-_NEARBY:]
         self._rows += rows
 
     def check(self) -> None:
         if self._rows < 3 or not self._sums:
             return
-        # (columns, rows) at each end
-        head, tail = np.array(list(self._heads.values())), np.array(list(self._tails.values()))
-        edge = min(_EDGE, self._rows - 2)
+        head, tail = np.array(list(self._heads.values())), np.array(list(self._tails.values()))  # (columns, rows)
         with np.errstate(all="ignore"):
-            for back in range(edge, 0, -1):
-                at = tail.shape[1] - back
-                self._check_row(self._rows - back, tail[:, at], tail[:, :at], tail[:, at:])
-            self._check_row(0, head[:, 0], head[:, 1:], head[:, :1])
+            for back in range(min(_EDGE, self._rows - 2), 0, -1):
+                self._check_row(self._rows - back, tail[:, -back:], tail[:, :-back])
+            self._check_row(0, head[:, :1], head[:, 1:])
 
-    def _check_row(self, row: int, values: Floats, near: Floats, apart: Floats) -> None:
-        """`values` (columns,) against all the rows but those set `apart`, some of which are `near`."""
-        rest = np.array(list(self._sums.values())) - np.nansum(apart, axis=1)
-        count = np.array(list(self._counts.values())) - np.isfinite(apart).sum(axis=1)
-        sizes = np.nan_to_num(np.abs(near))
-        telling = np.isfinite(values) & (values != 0) & (count >= 2)
-        outside = telling & (np.abs(values) > sizes.max(axis=1, initial=0))
-        is_sum = telling & _close(values, rest)
+    def _check_row(self, row: int, apart: Floats, near: Floats) -> None:
+        """The first of the rows set `apart` against all the rest, some of which are `near`. Both are (columns, rows)."""
+        values, known = apart[:, 0], np.isfinite(apart)
+        rest = np.array(list(self._sums.values())) - apart.sum(axis=1, where=known)
+        count = np.array(list(self._counts.values())) - known.sum(axis=1)
+        low, high = np.fmin.reduce(near, axis=1), np.fmax.reduce(near, axis=1)
+        telling = known[:, 0] & (values != 0) & (count >= 2)
+        most = max(2, telling.sum() / 2)
+        outside = telling & ~((low <= values) & (values <= high))
+        slack = 1e-3 * np.abs(values)  # the cells that were added up may have been rounded since
+        # Small whole numbers often add up by chance.
+        is_sum = telling & (np.abs(values - rest) <= slack) & (outside | (values % 1 != 0))
         fix = "delete that row: every row must be one unit"
-        if self._rows > _FEWEST and (is_sum & outside).any() and is_sum.sum() >= max(2, telling.sum() / 2):
+        towers = np.abs(values) > 3 * np.maximum(-low, high)
+        if (is_sum & towers).any() and is_sum.sum() >= most:
             raise self._part.error(row, "this is a row of totals: its numbers are the sums of the other rows", fix)
+        if not self._part.is_edited_by_hand:
+            return
 
         # Weaker signs count only beside a word such as Total, which alone may be an honest label.
-        varies = np.fmax.reduce(near, axis=1, initial=-np.inf) > np.fmin.reduce(near, axis=1, initial=np.inf)
-        is_mean = telling & varies & _close(values, rest / count, 1e-2)
-        is_huge = outside & (np.abs(values) * (sizes > 0).sum(axis=1) > 10 * sizes.sum(axis=1)) & varies
-        is_total = outside & (is_sum | _close(values, rest / 2))  # subtotals double the sum
-        signs = is_total.any() or is_huge.sum() >= 2 or is_mean.sum() >= max(2, telling.sum() / 2)
-        # A subtotal of a 0/1 column is not the only large value in it.
-        signs |= bool((telling & (np.abs(values) > 2) & (((sizes == 0) | (sizes == 1)).mean(axis=1) > 0.9)).any())
+        sizes = np.nan_to_num(np.abs(near))
+        is_total = outside & (is_sum | (np.abs(values - rest / 2) <= slack))  # subtotals double the sum
+        is_mean = telling & (np.abs(values - rest / count) < 0.01 * np.minimum(np.abs(values), high - low))
+        is_huge = outside & (np.abs(values) * (sizes > 0).sum(axis=1) > 10 * sizes.sum(axis=1))
+        is_count = telling & (values > 2) & (((near == 0) | (near == 1)).mean(axis=1) > 0.9)  # of a 0/1 column
+        signs = is_total.any() or is_count.any() or is_huge.sum() >= 2 or is_mean.sum() >= most
         if signs and (word := self._word_in(row)):
             raise self._part.error(row, f"this is a row of totals or averages, marked {shown(word)}", fix)
 
     def _word_in(self, row: int) -> str | None:
         """A word for totals in this row, unless the rows around it have the same one."""
         around = dict(self._part.written_rows(range(max(row - 10, 0), min(row + 11, self._rows))))
-        for index, cell in enumerate(around.pop(row, ())):
-            if _WORD.fullmatch(cell.strip()) and not any(cell in cells[index : index + 1] for cells in around.values()):
+        for index, cell in enumerate(around.pop(row)):
+            if TOTAL.fullmatch(cell.strip()) and all(cell != cells[index] for cells in around.values()):
                 return cell.strip()
         return None
-
-
-def _close(values: Floats, targets: Floats, tolerance: float = 1e-3) -> np.typing.NDArray[np.bool_]:
-    """Loosely, because the cells that were added up may have been rounded since."""
-    return np.abs(values - targets) <= tolerance * np.abs(values)

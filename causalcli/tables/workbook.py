@@ -28,6 +28,8 @@ _ADDRESS = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
 
 
 class SheetPart(Part):
+    is_edited_by_hand = True
+
     def __init__(self, path: Path, name: str, sheet: str | None) -> None:
         self._path, self.name = path, name
         with self._errors():
@@ -99,7 +101,8 @@ class SheetPart(Part):
     def _faults(self) -> dict[int, dict[int, str]]:
         """Cells such as #DIV/0!, by column and row. The reader gives them as empty, so they are looked up here."""
         faults: dict[int, dict[int, str]] = {}
-        for attributes, value in _ERROR_CELL.findall(_sheet_xml(self._path, self._sheet)):
+        markup = _sheet_xml(self._path, self._sheet)
+        for attributes, value in _ERROR_CELL.findall(markup) if b't="e"' in markup else []:
             if address := _ADDRESS.search(attributes):
                 column = reduce(lambda number, letter: 26 * number + letter - 64, address[1], 0) - 1
                 faults.setdefault(column - self._first_column, {})[int(address[2]) - 1] = html.unescape(value.decode())
