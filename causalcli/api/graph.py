@@ -15,6 +15,7 @@ from causalcli.results.base import HIDDEN, Notice
 from causalcli.results.graph import Diagram
 from causalcli.spec.loading import load_spec
 from causalcli.spec.model import Spec
+from causalcli.words import listed
 
 FORMATS = ("text", *WRITERS, "svg", "png", "json", "markdown")
 _BY_SUFFIX = {
@@ -116,6 +117,7 @@ def _losses(spec: Spec, format: str) -> tuple[Notice, ...]:
     if format == "yaml" and (len(selected) > 1 or any(cause in selected for cause, _ in spec.graph.edges)):
         message = "YAML has one selection, which causes nothing, so it may reject sets that the dagitty graph allows"
         return (Notice("selection", message),)
-    if format == "dagitty" and {"graph", "node"} & set(spec.graph.nodes):
-        return (Notice("reserved-name", "dagitty itself refuses a variable named graph or node; rename it there"),)
+    refused = [repr(name) for name in spec.graph.nodes if name in ("graph", "node") or name.endswith("\\")]
+    if format == "dagitty" and refused:
+        return (Notice("reserved-name", f"dagitty itself cannot read {listed(refused, 'or')} as a name; rename it"),)
     return ()

@@ -97,6 +97,10 @@ def test_mermaid_round_trips(names):
         assert tuple((by_id[one], by_id[other]) for one, other in re.findall(rf"(v\d+) {arrow} (v\d+)", text)) == edges
 
 
+def test_a_name_that_dagitty_refuses_gets_a_warning(causal, write):
+    assert "cannot read 'node'" in causal("graph", write("edges: [node -> Y]"), "--format", "dagitty").stderr
+
+
 def test_the_terminal_drawing(causal):
     shown = causal("graph", bundled_specs()["confounding"]).stdout
     assert "W\n├─> T\n└───┴─> Y\n" in shown

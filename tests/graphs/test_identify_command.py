@@ -64,6 +64,11 @@ def test_roles(spec):
     }
 
 
+def test_a_reverse_path_is_a_back_door(spec):
+    found = causalcli.identify(spec("Y -> R -> T"))
+    assert (found.strategy, found.adjust, found.variables[1].role) == ("no-causal-path", ("R",), "confounder")
+
+
 def test_terms_count_as_the_variables_they_use(causal, spec):
     path = spec("age, sex, region, base score, `log(x)` -> T, Y", "T -> Y")
     terms = "bs(age, df=4),I(age**2):sex,base score,log(x)"
@@ -109,6 +114,7 @@ def test_selection(causal, spec):
     found = causalcli.identify(spec(*edges, select="S > 0"), adjust=[])
     assert found.minimal_sets == (("A",), ("B",)) and [notice.code for notice in found.warnings] == ["selection"]
     assert "the selection of rows opens that path" in found.check.reasons[0]
+    assert not causalcli.identify(spec(*edges, select="A > 0")).warnings
     assert "selected on an effect" in causal("identify", spec(*edges, select="Y > 0"), code=3).stdout
 
 
