@@ -112,13 +112,13 @@ class Counterfactual:
         """Noise is proposed, and accepted for the rows whose observed value it reproduces."""
         target, world = _numbers(self.observed[equation.name])[rows], {**self.observed, **self.values}
         result, pending = np.empty(len(rows)), np.arange(len(rows))
-        rounds = fruitless = 0
+        rounds, fruitless, slack = 0, 0, min(1e-7 * np.abs(target).max(initial=0), 0.1) + 1e-12
         while True:
             # A negative seed is apart from any that simulated these rows, whose noise must not be met again.
             noise = Noise(Units(-1 - self.seed - (rounds << 64), 0, len(pending)), {})
             before = self.drawing(equation, self.observed, rows[pending], noise)
             blind = not self.recover(before, target[pending])
-            fits = np.isclose(_numbers(before.column()), target[pending], rtol=1e-12 if blind else 1e-7, atol=1e-9)
+            fits = np.isclose(_numbers(before.column()), target[pending], rtol=1e-12, atol=1e-9 if blind else slack)
             after = self.drawing(equation, world, rows[pending], noise)
             numbers = _numbers(after.column())
             if (undefined := fits & ~np.isfinite(numbers)).any():

@@ -30,7 +30,7 @@ def starter_spec(data: object, reading: Reading, target: Path) -> str:
     if isinstance(data, str | os.PathLike) and data != "-":
         path = Path(data) if Path(data).is_absolute() else Path(os.path.relpath(data, target.parent))
         lines.append(f"data: {yaml_text(path.as_posix())}\n")
-    lines.append("# One for each column. Remove those that play no part, such as identifiers.\nvariables:")
+    lines.append("# The columns, as they look in the first rows. Remove those that play no part.\nvariables:")
     width = min(max(len(yaml_text(name)) for name in names), 30) + 1
     lines += [f"  {yaml_text(name) + ':':<{width}}  # {text}" for name, text in names.items()]
 
@@ -77,7 +77,7 @@ def _described(column: Column) -> str:
         text = listed((f"{value:g}" for value in values), "or")
     else:
         kind = "whole numbers" if (values == np.floor(values)).all() else "numbers"
-        text = f"{kind} such as {values[0]:g} and {values[-1]:g}"
+        text = f"{kind} from {values[0]:.7g} to {values[-1]:.7g}"
     return text + "; some missing" * bool(missing.any())
 
 

@@ -5,9 +5,11 @@ import io
 import itertools
 import sys
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Full, Queue
 from typing import BinaryIO
 
 import numpy as np
@@ -77,18 +79,32 @@ class Destination:
     def write_parquet(self, empty: pl.DataFrame, frames: Iterator[pl.DataFrame]) -> None:
         from polars.io.plugins import register_io_source
 
-        failures: list[BaseException] = []
+        waiting: Queue[pl.DataFrame | None] = Queue(2)
 
         def source(*pushed_down: object) -> Iterator[pl.DataFrame]:
-            try:
-                yield from frames
-            except Exception as error:  # Polars would wrap it in an error of its own
-                failures.append(error)
+            while (frame := waiting.get()) is not None:
+                yield frame
 
-        with self._opened() as stream:
-            register_io_source(source, schema=empty.schema).sink_parquet(stream)
-            if failures:
-                raise failures[0]
+        def hand_over(frame: pl.DataFrame | None) -> None:
+            while not sinking.done():
+                with suppress(Full):
+                    return waiting.put(frame, timeout=0.05)
+            return None
+
+        # Polars pulls its rows. It does so on another thread, so that errors and signals arrive here as themselves.
+        with self._opened() as stream, ThreadPoolExecutor(1) as pool:
+            sinking = pool.submit(register_io_source(source, schema=empty.schema).sink_parquet, stream)
+            try:
+                for frame in itertools.takewhile(lambda frame: not sinking.done(), frames):
+                    hand_over(frame)
+            finally:
+                hand_over(None)
+                with suppress(Full):  # Polars may have stopped, and left its reader waiting
+                    waiting.put_nowait(None)
+            try:
+                sinking.result()
+            except pl.exceptions.PolarsError as error:
+                raise OSError(str(error).splitlines()[0]) from None
 
     def write(self, frame: pl.DataFrame) -> None:
         if self.is_parquet:

@@ -25,15 +25,15 @@ def measurements(evidence: Evidence, *, whole: bool) -> Iterator[Candidate]:
         low, high = values.min() - whole / 2, values.max() + whole / 2
         ends = ", ".join(written(end, (high - low) * _DIGITS) for end in (low, high))
         yield Candidate("uniform", f"uniform({ends})", -len(values) * math.log(high - low), 2 + _ODD_SHAPE)
-    if values.min() <= 0:
-        return
-    logs = np.log(values)
-    fit = evidence.regressed(logs, "identity")
+    if values.min() <= 0 or (values.std() < 0.02 * values.mean() and values.max() >= 1):
+        return  # far from zero, multiplying noise is the same as adding it
+    logs, charge = np.log(values), 1 + bool(evidence.parents)  # where it is close, effects that add are simpler
+    fit = evidence.regressed(logs, "logs")
     spread = _spread(fit, logs)
     text = f"lognormal({fit.text(spread * _DIGITS)}, {significant(spread)})"
-    yield Candidate("lognormal", text, _normal(fit.scores, spread) - logs.sum(), len(fit.columns) + 1)
+    yield Candidate("lognormal", text, _normal(fit.scores, spread) - logs.sum(), len(fit.columns) + charge)
     if spread > 0.02:
-        yield _gamma(evidence)
+        yield _gamma(evidence, charge)
     if values.max() < 1:
         odds = logs - np.log1p(-values)
         fit = evidence.regressed(odds, "identity")
@@ -99,11 +99,11 @@ def _skewed(residuals: Floats, reach: float) -> float:
     return _normal(logs - log_mean, log_sd) - float(logs.sum())
 
 
-def _gamma(evidence: Evidence) -> Candidate:
+def _gamma(evidence: Evidence, charge: int) -> Candidate:
     fit = evidence.regressed(evidence.values, "gamma")
     log_ratios = np.log(evidence.values) - fit.predictor
     deviance = float(np.clip((np.expm1(np.minimum(log_ratios, 200)) - log_ratios).mean(), 1e-7, 500))
     shape = brentq(lambda shape: math.log(shape) - digamma(shape) - deviance, 1e-4, 1e8)
     each = shape * (math.log(shape) - 1 - deviance) - gammaln(shape)
     text = f"gamma({significant(shape)}, {fit.exponential(-math.log(shape))})"
-    return Candidate("gamma", text, len(evidence) * each - np.log(evidence.values).sum(), len(fit.columns) + 1)
+    return Candidate("gamma", text, len(evidence) * each - np.log(evidence.values).sum(), len(fit.columns) + charge)

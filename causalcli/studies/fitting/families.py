@@ -68,11 +68,27 @@ def _candidates(evidence: Evidence, whole: bool) -> Iterator[Candidate]:
 def _many_values(evidence: Evidence, whole: bool, least: int | None) -> Iterator[Candidate]:
     if whole and least is not None and evidence.values.min() > 0 and evidence.values.max() < _LARGEST_COUNT:
         yield from counts(evidence, least)
-    for candidate in measurements(evidence, whole=whole):
+    for candidate in _rounded(evidence) if whole else measurements(evidence, whole=False):
         text = f"round({candidate.text})" if whole and candidate.family != "exact" else candidate.text
         if whole and least is not None and (least or _drawn(text, evidence.parents, len(evidence)).min() < 0):
             text = f"max({least}, {text})"
         yield replace(candidate, text=text)
+
+
+def _rounded(evidence: Evidence) -> Iterator[Candidate]:
+    """A density overstates the chance of a small whole number. On values spread over their unit it cannot."""
+    spread_out = {}
+    if np.median(np.abs(evidence.values)) < 20 or evidence.values.std() < 20:
+        jittered = evidence.values + np.random.default_rng(0).uniform(-0.5, 0.5, len(evidence))
+        spread_out = {
+            one.family: one.likelihood for one in measurements(replace(evidence, values=jittered), whole=False)
+        }
+    for candidate in measurements(evidence, whole=True):
+        yield (
+            replace(candidate, likelihood=spread_out.get(candidate.family, candidate.likelihood))
+            if candidate.family != "exact"
+            else candidate
+        )
 
 
 def _two_parts(evidence: Evidence, whole: bool) -> Candidate:

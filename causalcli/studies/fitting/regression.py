@@ -10,9 +10,10 @@ import numpy as np
 from causalcli.expressions.values import Column, Floats
 from causalcli.models.least_squares import factored, gram
 from causalcli.models.logit import fit_logit, softmax
-from causalcli.studies.fitting.terms import Term, further_terms, plus, straight_terms, written
+from causalcli.studies.fitting.terms import Term, further_terms, plus, significant, straight_terms, written
 
-Link = Literal["identity", "logit", "count", "gamma"]  # the last two are logarithms
+# `logs` is least squares on a response that is already a logarithm; `count` and `gamma` have a log link.
+Link = Literal["identity", "logit", "logs", "count", "gamma"]
 
 _RIDGE = 0.1  # on standardised terms: it keeps a perfectly separated fit finite, and is lost in any other
 _MAX_ADDED = 20
@@ -43,19 +44,22 @@ class Regression:
         return text
 
     def exponential(self, shift: float = 0.0) -> str:
-        """Capped where a far-out simulated parent could make it explode."""
-        text, largest = self.text(1e-3, shift), self.predictor.max() + shift
+        """Capped where it is so steep that it could overflow."""
         if not self.terms:
-            return f"{math.exp(largest):.4g}"
-        is_wild = np.abs(self.columns).max() > 8 or np.ptp(self.predictor) > 30
-        return f"exp(min({text}, {math.ceil(min(largest, 300)) + 3}))" if is_wild else f"exp({text})"
+            return significant(math.exp(self.coefficients[0] + shift))
+        text = self.text(1e-3, shift)
+        return f"exp(min({text}, 600))" if np.ptp(self.predictor) > 20 else f"exp({text})"
 
 
 def regress(response: Floats, parents: Mapping[str, Column], link: Link, terms: list[Term] | None = None) -> Regression:
     """With the given terms, or else with those chosen by forward and backward steps."""
     if terms is not None:
         return _fitted(response, terms, _stacked(terms, parents, len(response)), link)
-    straight, further = straight_terms(parents), further_terms(parents, squares=link in ("identity", "logit"))
+    in_exponent = link not in ("identity", "logit")
+    straight, further = (
+        straight_terms(parents, in_exponent=in_exponent),
+        further_terms(parents, in_exponent=in_exponent),
+    )
     pool = [*straight, *further]
     values, chosen = _stacked(pool, parents, len(response)), list(range(len(straight)))
     # The extended BIC of Chen and Chen (2008): the more terms are tried, the more one must gain.
@@ -107,7 +111,7 @@ def _spare(fit: Regression, price: float) -> int | None:
 def _fitted(response: Floats, terms: list[Term], values: Floats, link: Link) -> Regression:
     means, spreads = values.mean(axis=1), np.where(np.ptp(values, axis=1) > 0, values.std(axis=1), np.inf)
     columns = np.vstack([np.ones(len(response)), (values - means[:, None]) / spreads[:, None]])
-    if link == "identity":
+    if link in ("identity", "logs"):
         coefficients = factored(gram(columns)).solve(columns @ (response - response.mean()))
         coefficients[0] += response.mean()
         weights, scores = np.ones(len(response)), response - coefficients @ columns

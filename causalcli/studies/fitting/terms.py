@@ -15,6 +15,7 @@ from causalcli.expressions.values import Column, Floats, Labels, value_label
 FEW_VALUES = 10
 _KNOTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _MAX_PRODUCTS = 300
+_LONG_TAIL = 4.5  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ def written(value: float, precision: float) -> str:
     return value_label(round(float(value), -math.floor(math.log10(precision))) + 0.0)
 
 
-def significant(value: float) -> str:
-    return value_label(float(f"{value:.4g}"))
+def significant(value: float, digits: int = 4) -> str:
+    return value_label(float(f"{value:.{digits}g}"))
 
 
 def plus(first: str, second: str) -> str:
@@ -46,7 +47,7 @@ def quoted_label(label: str) -> str:
     return f"'{label}'" if '"' in label else f'"{label}"'
 
 
-def straight_terms(parents: Mapping[str, Column]) -> list[Term]:
+def straight_terms(parents: Mapping[str, Column], *, in_exponent: bool = False) -> list[Term]:
     """Each number as it is, and a test for each label but the commonest."""
     terms = []
     for name, column in parents.items():
@@ -55,42 +56,53 @@ def straight_terms(parents: Mapping[str, Column]) -> list[Term]:
             tests = (quoted_label(level) for code, level in enumerate(column.levels) if code != commonest)
             terms += [Term(f"({quoted_name(name)} == {label})", (name,), required=True) for label in tests]
         else:
-            terms.append(Term(_centred(name, column, beyond=20), (name,)))
+            terms.append(Term(_centred(_variable(name, column, in_exponent), column, beyond=20), (name,)))
     return terms
 
 
-def further_terms(parents: Mapping[str, Column], *, squares: bool) -> list[Term]:
+def further_terms(parents: Mapping[str, Column], *, in_exponent: bool) -> list[Term]:
     """Curves in each parent and products of two. The first parent's products are never left out."""
     curves = [
         Term(text, (name,))
         for name, column in parents.items()
         if not isinstance(column, Labels)
-        for text in _curves(name, column, squares)
+        for text in _curves(name, column, in_exponent)
     ]
-    by_parent = [straight_terms({name: column}) for name, column in parents.items()]
+    by_parent = [straight_terms({name: column}, in_exponent=in_exponent) for name, column in parents.items()]
     pairs = (pair for first, second in combinations(by_parent, 2) for pair in product(first, second))
     return curves + [Term(f"{a.text}*{b.text}", a.parents + b.parents) for a, b in islice(pairs, _MAX_PRODUCTS)]
 
 
-def _centred(name: str, values: Floats, beyond: float) -> str:
+def _variable(name: str, values: Floats, in_exponent: bool) -> str:
+    """In an exponent, a long-tailed parent is held to the range observed: one far-out draw would swamp every mean."""
+    text, reach = quoted_name(name), _LONG_TAIL * values.std()
+    if in_exponent and len(np.unique(values)) > FEW_VALUES:
+        if values.max() > values.mean() + reach:
+            text = f"min({text}, {written(values.max(), reach / 100)})"
+        if values.min() < values.mean() - reach:
+            text = f"max({text}, {written(values.min(), reach / 100)})"
+    return text
+
+
+def _centred(variable: str, values: Floats, beyond: float) -> str:
     spread, mean = values.std(), values.mean()
     if (len(np.unique(values[:1000])) <= 2 and abs(mean) <= 2) or not 0 < beyond * spread < abs(mean):
-        return quoted_name(name)
-    return f"({plus(quoted_name(name), written(-mean, spread))})"
+        return variable
+    return f"({plus(variable, written(-mean, spread))})"
 
 
-def _curves(name: str, values: Floats, squares: bool) -> Iterator[str]:
-    distinct, variable = np.unique(values), quoted_name(name)
+def _curves(name: str, values: Floats, in_exponent: bool) -> Iterator[str]:
+    distinct, variable = np.unique(values), _variable(name, values, in_exponent)
     if len(distinct) <= 2:
         return
-    if squares:
-        yield f"{_centred(name, values, beyond=2)}**2"
+    if not in_exponent:
+        yield f"{_centred(variable, values, beyond=2)}**2"
     if len(distinct) <= FEW_VALUES:
         yield from (f"({variable} == {value_label(value)})" for value in distinct)
         return
     # Simulated values may fall below any that were observed, where a bare logarithm would be undefined.
     if distinct[0] > 0:
-        yield f"log(max({variable}, {float(f'{distinct[0] / 2:.1g}')!r}))"
+        yield f"log(max({variable}, {significant(distinct[0] / 2, 1)}))"
     elif distinct[0] == 0:
         yield f"log1p(max({variable}, 0))"
     quantiles = np.quantile(values, _KNOTS)
