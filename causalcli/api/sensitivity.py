@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from causalcli.api.inputs import opened, taking
+from causalcli.api.inputs import Inputs, opened, taking
 from causalcli.confounding.assessment import assess, benchmarks, obstacle
-from causalcli.confounding.subject import subjects
+from causalcli.confounding.subject import streamed_subject, subjects
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.options.analysis import Analysis, Reading
@@ -26,17 +26,27 @@ def sensitivity(
 
         picture_format(plot)
     with opened(data, spec, options, Grid, Benchmarks) as inputs:
-        question, asked = inputs.question, inputs.options(Benchmarks)
-        if options.get("multiples") is not None and not asked.benchmark:
-            raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
-        if error := obstacle(question):
-            raise error
-        named = list(benchmarks(question, inputs.header, asked))
-        findings = inputs.findings()
-        if error := obstacle(question, findings.result.estimates):
-            raise error
-        (subject,) = subjects(findings.parts[0])
-        result = assess(findings.result, subject, findings.prepared.design, inputs.options(Grid), named, asked)
+        result = _assessed(inputs)
     if plot is not None:
         write_picture(lambda: sensitivity_figure(result), plot, keep=inputs.files)
     return result
+
+
+def _assessed(inputs: Inputs) -> SensitivityResult:
+    question, asked = inputs.question, inputs.options(Benchmarks)
+    if inputs.given.get("multiples") is not None and not asked.benchmark:
+        raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
+    if error := obstacle(question):
+        raise error
+    named = list(benchmarks(question, inputs.header, asked))
+    streamed = inputs.streamed()
+    # A category that was absorbed left no columns among the sums, so a fit without it needs the rows.
+    absorbed = streamed.design.category if streamed else None
+    if streamed and not (absorbed and any(absorbed.label in terms for _, terms in named)):
+        result, design, subject = streamed.result, streamed.design, streamed_subject(streamed)
+    else:
+        findings = inputs.findings()
+        result, design, subject = findings.result, findings.prepared.design, subjects(findings.parts[0])[0]
+    if error := obstacle(question, result.estimates):
+        raise error
+    return assess(result, subject, design, inputs.options(Grid), named, asked)

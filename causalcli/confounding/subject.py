@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from causalcli.analysis.findings import Finding
+from causalcli.analysis.streaming import Streamed
 from causalcli.confounding.exposure import Exposure, exposure, linear_exposure, ratio, robustness_value
 from causalcli.estimators.inference import Inference
 from causalcli.expressions.values import Mask
@@ -72,17 +73,19 @@ def subjects(finding: Finding) -> list[Subject]:
     ]
 
 
-def streamed_subject(
-    effect: Effect, inference: Inference, plain: LinearFit, degrees: int, outcome: tuple[float, float]
-) -> Subject:
-    linear = inference.fit.linear
+def streamed_subject(streamed: Streamed) -> Subject:
+    inference, linear = streamed.inference, streamed.inference.fit.linear
     assert linear is not None
     treatment = linear.layout.treatment.label
 
     def without(terms: Collection[str]) -> Exposure:
         return linear_exposure(linear, {*terms, *(f"{treatment}:{term}" for term in terms)})
 
-    return Subject(effect, 0, inference, linear_exposure(linear), without, lambda: (plain, degrees), outcome)
+    def least_squares() -> tuple[LinearFit, int]:
+        return streamed.plain, streamed.plain_degrees
+
+    effect = streamed.result.estimates[0]
+    return Subject(effect, 0, inference, linear_exposure(linear), without, least_squares, streamed.outcome_moments)
 
 
 def _without(sample: Sample, terms: Collection[str]) -> Sample:

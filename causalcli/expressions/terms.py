@@ -124,6 +124,12 @@ def _label(node: Node, source: Source) -> str:
     return node.name if isinstance(node, Name) else source.text[slice(*node.span)]
 
 
+def _interaction(one: Term, other: Term) -> Term:
+    if not (one.arithmetic or other.arithmetic) and set(other.factors) <= set(one.factors):
+        return one  # in formula algebra, a:a is a
+    return Term(one.factors + other.factors, f"{one.label}:{other.label}")
+
+
 def _distinct(terms: Iterable[Term]) -> tuple[Term, ...]:
     first: dict[object, Term] = {}
     for term in terms:
@@ -160,7 +166,7 @@ class _Reader:
             for more in map(self.terms, node.children[1:]):
                 terms = [*terms, *more] * (operators == {"*"}) + self.crossed(terms, more, node)
             return terms
-        if operators == {"**"} and node.children[1] in map(Number, (2, 3)):
+        if operators == {"**"} and node.children[1] in (Number(2), Number(3)):
             terms = singles = self.terms(node.children[0])
             for _ in range(1 + (node.children[1] == Number(3))):
                 terms = list(_distinct([*terms, *self.crossed(terms, singles, node)]))
@@ -178,12 +184,7 @@ class _Reader:
     def crossed(self, left: list[Term], right: list[Term], node: Node) -> list[Term]:
         if len(left) * len(right) > MAX_TERMS:
             raise self.source.error(node.span, f"this makes more than {MAX_TERMS:,} terms", "cross fewer columns")
-        return [
-            one
-            if other.label in one.label.split(":")
-            else Term(one.factors + other.factors, f"{one.label}:{other.label}")
-            for one, other in itertools.product(left, right)
-        ]
+        return list(itertools.starmap(_interaction, itertools.product(left, right)))
 
     def single(self, node: Node) -> Factor:
         factor = self.factor(node)

@@ -1,0 +1,1 @@
+"""From options, a spec and data to an `EstimateResult`: the steps that every analysis command shares."""

@@ -1,0 +1,122 @@
+"""Putting an analysis into words and into its result record, the same whether the rows were held or streamed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from causalcli.analysis.question import Question
+from causalcli.expressions.parser import quoted_name
+from causalcli.expressions.syntax import Name
+from causalcli.expressions.terms import Factor
+from causalcli.expressions.values import value_label
+from causalcli.models.design import Design
+from causalcli.models.linear import LinearFit
+from causalcli.models.survey import FEW_VALUES
+from causalcli.results.base import Notice
+from causalcli.results.estimate import WEAK_INSTRUMENT, Effect, EstimateResult, Instruments, RowCounts
+from causalcli.words import counted, listed
+
+EFFECT_VARIES = Notice(
+    "effect-varies",
+    "the effect varies with the adjustment terms, so the least-squares coefficient is not the average effect. "
+    "The answer is gformula's.",
+)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows came from, and what their reader had to say."""
+
+    name: str
+    notices: Sequence[Notice] = ()
+
+
+def estimate_result(
+    question: Question,
+    design: Design,
+    origin: Origin,
+    *,
+    naive: Sequence[Effect],
+    estimates: Sequence[Effect],
+    answer: str,
+    notices: Sequence[Notice],
+) -> EstimateResult:
+    roles, tally = question.roles, design.tally
+    terms = [_written(term.label, term.factors) for term in (*roles.treatment_terms, *roles.adjust)]
+    events = {
+        factor.label: coder.levels[int(coder.truth.argmax())]
+        for factor in (roles.treatment, roles.outcome)
+        if (coder := design.coders[factor]).truth is not None
+    }
+    return EstimateResult(
+        warnings=tuple(dict.fromkeys([*origin.notices, *notices])),
+        data=origin.name,
+        spec=question.spec.file if question.spec else None,
+        level=question.analysis.level,
+        treatment=roles.treatment.label,
+        outcome=roles.outcome.label,
+        adjust=tuple(term.label for term in roles.adjust),
+        adjustment_valid=None if question.mapped is None else not question.objections,
+        adjustment_reasons=tuple(dict.fromkeys(one for reasons in question.objections.values() for one in reasons)),
+        rejected_methods=(*question.objections, *[answer] * (question.methods[0] in question.objections)),
+        adjustment_chosen=question.chosen,
+        formula=f"{_written(roles.outcome.label, (roles.outcome,))} ~ {' + '.join(terms)}",
+        instruments=tuple(term.label for term in roles.instruments),
+        mediators=tuple(term.label for term in roles.mediators),
+        fixed_effects=tuple(factor.label for factor in roles.fixed_effects),
+        cluster=roles.cluster.label if roles.cluster else None,
+        clusters=design.cluster_count,
+        weights=roles.weights.label if roles.weights else None,
+        by=roles.by.label if roles.by else None,
+        events=events,
+        rows=RowCounts(tally.read, tally.used, dict(tally.missing)),
+        naive=tuple(replace(effect, method="naive") for effect in naive),
+        estimates=tuple(estimates),
+        answer=answer,
+    )
+
+
+def _written(label: str, factors: Sequence[Factor]) -> str:
+    """As --formula would take it."""
+    return quoted_name(label) if [factor.expression.root for factor in factors] == [Name(label)] else label
+
+
+def about_design(question: Question, design: Design, linear: LinearFit) -> Iterator[Notice]:
+    roles = question.roles
+    adjusted = {term.label for term in roles.adjust}
+    redundant, absorbed = ([term for term in terms if term in adjusted] for terms in linear.unused_terms())
+    if redundant:
+        yield Notice("redundant-term", f"dropped {listed(redundant)}: constant, or determined by the other terms.")
+    if absorbed:
+        yield Notice("absorbed-term", f"dropped {listed(absorbed)}: absorbed by {listed(linear.layout.absorbed)}.")
+    if design.tally.weightless:
+        yield Notice("zero-weight", f"left out {counted(design.tally.weightless, 'row')} of weight zero.")
+    if design.treatment.arms is None:
+        yield from _about_dose(design)
+    if question.mapped is not None:
+        from causalcli.graphs.advice import has_causal_path, selection_notices
+
+        asked = question.mapped.graph, question.mapped.treatment, question.mapped.outcome
+        if not question.objections:
+            yield from selection_notices(*asked)
+        if not has_causal_path(*asked):
+            message = f"the graph has no causal path from {roles.treatment.label} to {roles.outcome.label}"
+            yield Notice("no-causal-path", f"{message}: by it, the effect is zero.")
+
+
+def _about_dose(design: Design) -> Iterator[Notice]:
+    factor, treatment = design.roles.treatment, design.treatment
+    values, (low, high) = design.survey.keys.get(factor), design.survey.ranges[factor]
+    if design.roles.is_plain and values is not None and len(values) <= FEW_VALUES and not (values % 1).any():
+        shown, name = listed(map(value_label, values)), _written(factor.label, (factor,))
+        message = f"{factor.label} takes only the values {shown}, and its effect is fitted as a straight line."
+        yield Notice("few-values", f"{message} To compare them as arms, use -t 'C({name})'.")
+    if not treatment.is_slope and not all(low <= setting.value <= high for setting in treatment.settings):
+        yield Notice("extrapolation", f"--contrast goes beyond the doses in the data, {low:g} to {high:g}.")
+
+
+def weak_instrument(where: str, instruments: Instruments) -> Notice:
+    return Notice(
+        "weak-instrument",
+        f"{where}the instrument is weak (first-stage F {instruments.first_stage_f:.1f}, below {WEAK_INSTRUMENT:g}), so "
+        "the estimate is unreliable. The interval and p-value are Anderson-Rubin's, which still hold.",
+    )

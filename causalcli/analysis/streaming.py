@@ -1,0 +1,176 @@
+"""Least squares on data that are never held in memory. The answers are those of `findings`, to rounding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from causalcli.analysis import describing
+from causalcli.analysis.methods import requests
+from causalcli.analysis.question import Question
+from causalcli.errors import InputError, NotEstimableError
+from causalcli.estimators.base import Fit, Request
+from causalcli.estimators.blockwise import Blockwise, Scoring, View
+from causalcli.estimators.inference import Inference, default_errors, fewest_clusters, naive_request, with_jackknife
+from causalcli.estimators.jackknife import from_cluster_moments
+from causalcli.estimators.lone_cluster import lone_cluster
+from causalcli.estimators.ols import arm_means
+from causalcli.estimators.shifts import ROWS_PER_MODIFIER, could_vary, matters, shifts
+from causalcli.expressions.values import Floats
+from causalcli.models.design import Design, learn_design
+from causalcli.models.linear import LinearFit, Moments, solve, solve_supported
+from causalcli.models.rows import Passes, Rows
+from causalcli.models.sample import Sample
+from causalcli.models.treatment import treatment_values
+from causalcli.models.variance import Counts, jackknife_covariance
+from causalcli.results.base import Notice
+from causalcli.results.estimate import EstimateResult
+
+_MOST_JACKKNIFED = 1000  # clusters
+_LINEAR_RISKS = Notice("linear-risks", "the rows were read in blocks, so gformula's model is linear, not logistic.")
+
+
+class RowsNeededError(InputError):
+    """This analysis cannot be done in blocks after all."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why}, which needs the rows in memory", "leave out --scheduler")
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    result: EstimateResult
+    design: Design
+    inference: Inference
+    plain: LinearFit  # with the treatment entering on its own
+    plain_degrees: int
+    outcome_moments: tuple[float, float]
+
+
+def _as_given(sample: Sample) -> Sample:
+    return sample
+
+
+def _by_arm(sample: Sample) -> Sample:
+    return sample.interacted(sample.covariates)
+
+
+def stream(question: Question, passes: Passes, origin: describing.Origin, *, final: bool) -> Streamed:
+    """`final` is as for `findings.find`."""
+    design = learn_design(question.roles, passes, question.analysis.contrast)
+    probe = design.sample(design.survey.probe)
+    (request,) = requests(question.analysis, question.methods, question.roles, probe)
+    views: dict[str, View] = {"naive": Sample.unadjusted, "ols": _as_given}
+    if not probe.is_plain:
+        views["plain"] = Sample.plain
+    if final and not question.analysis.method and could_vary(probe, _smallest_arm(design, passes)):
+        views["by arm"] = _by_arm
+    fitted = _Fitted(Blockwise(design, passes, views), request)
+    naive, ols, by_arm = fitted.inferences()
+    notices = list(describing.about_design(question, design, fitted.fits["ols"]))
+    if by_arm is not None:
+        notices += [describing.EFFECT_VARIES, *[_LINEAR_RISKS] * design.binary_outcome]
+    result = describing.estimate_result(
+        question,
+        design,
+        origin,
+        naive=naive.effects(),
+        estimates=[*ols.effects(), *(by_arm.effects() if by_arm else ())],
+        answer="gformula" if by_arm else "ols",
+        notices=notices,
+    )
+    plain = "plain" if "plain" in views else "ols"
+    counts = fitted.counts(plain)
+    outcome = _outcome_moments(fitted.fits["naive"].moments, probe.outcome_centre)
+    return Streamed(result, design, ols, fitted.fits[plain], counts.rows - counts.parameters, outcome)
+
+
+def _smallest_arm(design: Design, passes: Passes) -> int:
+    """A count that the probe's rows can vouch for will do; only a rare arm needs a pass."""
+    if design.treatment.kind != "binary":
+        return 0
+    treated, rows = _arm_count(design, design.survey.probe), len(design.survey.probe.positions)
+    if min(treated, rows - treated) < ROWS_PER_MODIFIER * sum(term.width for term in design.covariates.terms):
+        treated, rows = sum(passes(partial(_arm_count, design))), design.tally.used
+    return min(treated, rows - treated)
+
+
+def _arm_count(design: Design, rows: Rows) -> int:
+    factor = design.roles.treatment
+    return int(treatment_values(design.treatment, design.coders[factor], rows.values[factor]).sum())
+
+
+def _outcome_moments(moments: Moments, centre: float) -> tuple[float, float]:
+    mean, square = moments.cross[[0, -1], -1] / moments.target
+    return centre + mean, float(np.sqrt((square - mean**2) * moments.rows / (moments.rows - 1)))
+
+
+class _Fitted:
+    def __init__(self, blocks: Blockwise, request: Request) -> None:
+        self.blocks, self.request, self.design = blocks, request, blocks.design
+        self.errors = self._kind_of_errors()
+        width = len(blocks.layouts["ols"].terms)
+        self.fits = {
+            name: solve_supported(blocks.layouts[name], one, width)
+            if name == "by arm"
+            else solve(blocks.layouts[name], one)
+            for name, one in blocks.moments().items()
+        }
+
+    def _kind_of_errors(self) -> str:
+        clusters, fewest = self.blocks.cluster_count, 0
+        if clusters:
+            received, codes = self.blocks.treatments_by_cluster()
+            fewest = fewest_clusters(self.design.treatment, received, codes)
+            if fewest == 1 or lone_cluster(received, codes) is not None:
+                raise RowsNeededError("a treatment that only one cluster has calls for a permutation test")
+        errors = self.request.se or default_errors("ols", clusters, fewest)
+        if errors == "jackknife" and (self.design.category or (clusters or 0) > _MOST_JACKKNIFED):
+            raise RowsNeededError("the jackknife has too many clusters or levels to keep sums for")
+        return errors
+
+    def counts(self, name: str) -> Counts:
+        category = self.design.category if self.blocks.layouts[name].absorbed else None
+        levels = self.design.coders[category].width(full=True) if category else 0
+        return Counts(self.design.tally.used, self.fits[name].factors.rank + levels, self.blocks.cluster_count)
+
+    def inferences(self) -> tuple[Inference, Inference, Inference | None]:
+        """The naive comparison, least squares, and the by-arm model if that gives another answer."""
+        fits, clustered = self.fits, self.blocks.cluster_count is not None
+        scorings: list[Scoring] = [(name, fits[name], self.errors, self.counts(name)) for name in ("naive", "ols")]
+        if "by arm" in fits:
+            if self.errors == "classical":  # a comparison needs influence values that are each row's own
+                scorings.append(("ols", fits["ols"], "hc1", self.counts("ols")))
+            counts = replace(self.counts("by arm"), parameters=1)
+            scorings.append(("by arm", fits["by arm"], "cr1" if clustered else "sandwich", counts))
+        left_out = self._left_out(scorings) if self.errors == "jackknife" else None
+        estimates = np.concatenate([fit.estimates for _, fit, _, _ in scorings])
+        spread = self.blocks.covariance(scorings) if left_out is None else jackknife_covariance(estimates, left_out)
+
+        def inference(index: int, request: Request) -> Inference:
+            _, fit, errors, counts = scorings[index]
+            own = slice(index * len(fit.estimates), (index + 1) * len(fit.estimates))
+            found = Fit(fit.estimates, None, counts, arm_means(fit), fit)
+            result = Inference(request, self.design.treatment, found, errors, spread[own, own])
+            return result if left_out is None else with_jackknife(result, left_out[:, own])
+
+        naive, ols = inference(0, naive_request(self.request)), inference(1, self.request)
+        if "by arm" not in fits:
+            return naive, ols, None
+        variance = spread[-1, -1] + spread[-2, -2] - 2 * spread[-1, -2]
+        (shift,) = shifts(estimates[-1:] - estimates[-2], np.array([variance]), ols.standard_errors, ols.degrees)
+        by_arm = inference(len(scorings) - 1, replace(self.request, method="gformula", estimand="ate"))
+        return naive, ols, by_arm if matters(shift, ols.standard_errors[0]) else None
+
+    def _left_out(self, scorings: Sequence[Scoring]) -> Floats:
+        by_cluster = self.blocks.moments_by_cluster()
+        try:
+            return np.hstack(
+                [
+                    from_cluster_moments(by_cluster[name], partial(solve, fit.layout, leave_out=~fit.factors.kept))
+                    for name, fit, _, _ in scorings
+                ]
+            )
+        except NotEstimableError:
+            raise RowsNeededError("the estimate rests on a single cluster") from None

@@ -1,0 +1,32 @@
+"""`causal estimate`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from causalcli.cli.flags import DataArgument, Format, FormatFlag, SchedulerFlag, SpecFlag, with_options
+from causalcli.cli.output import finish
+from causalcli.options.analysis import Analysis, Reading
+
+
+@with_options(Analysis, Reading)
+def estimate(
+    data: DataArgument = None,
+    spec: SpecFlag = None,
+    format: FormatFlag = Format.TABLE,
+    summary: Annotated[bool, typer.Option("--summary", help="Add statsmodels' own table.")] = False,
+    scheduler: SchedulerFlag = None,
+    **options: Any,
+) -> None:
+    """Estimate the effect, beside the naive comparison.
+
+    \b
+    Examples:
+      causal estimate data.csv --adjust W
+      causal estimate data.csv --spec causal.yaml --format json
+      causal estimate nhefs.csv -t qsmk -y wt82_71 -a 'sex,age,I(age**2),C(education)' --method ols,ipw,aipw
+      causal estimate panel.csv -t 'log(fare)' -y 'log(passengers)' --fixed-effects route,year
+    """
+    from causalcli.api.estimate import estimate
+
+    finish(estimate(data, spec=spec, summary=summary, scheduler=scheduler, **options), format)

@@ -1,0 +1,81 @@
+"""Whether two estimates from the same rows differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.errors import NotEstimableError
+from causalcli.estimators.base import Request
+from causalcli.estimators.inference import Inference, with_jackknife
+from causalcli.estimators.jackknife import linear_left_out
+from causalcli.estimators.ols import from_regression
+from causalcli.expressions.values import Floats
+from causalcli.models.linear import Regression, solve, solve_supported
+from causalcli.models.sample import Columns, Sample
+from causalcli.models.variance import FEW_CLUSTERS, covariance, jackknife_covariance, two_sided_p
+
+ROWS_PER_MODIFIER = 5  # in the smallest arm
+_VARYING_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Shift:
+    size: float
+    p_value: float
+
+
+def shifts(sizes: Floats, variances: Floats, errors: Floats, degrees: float) -> list[Shift]:
+    """`errors` are the estimates' own: a shift that is a millionth of one is rounding, whatever its variance."""
+    return [
+        Shift(size, 1.0 if abs(size) <= 1e-6 * error else two_sided_p(size, np.sqrt(max(variance, 0)), degrees))
+        for size, variance, error in zip(map(float, sizes), variances, errors, strict=True)
+    ]
+
+
+def shifts_between(first: Inference, second: Inference, sample: Sample) -> list[Shift]:
+    """For each contrast, `second` less `first`."""
+    sizes = second.fit.estimates - first.fit.estimates
+    if first.left_out is not None and second.left_out is not None:
+        spread = jackknife_covariance(sizes, second.left_out - first.left_out)
+    else:
+        spread = covariance(np.asarray(second.fit.influence) - np.asarray(first.fit.influence), sample.clusters)
+    return shifts(sizes, np.diagonal(spread), first.standard_errors, min(first.degrees, second.degrees))
+
+
+def robust_linear(sample: Sample, modifiers: Columns | None = None, target: Floats | None = None) -> Inference:
+    """A linear fit with cautious errors, for comparisons. Modifiers that some arm cannot support are left out."""
+    regression = Regression(sample if modifiers is None else sample.interacted(modifiers), target)
+    layout = regression.layout
+    optional = layout.first_treatment + sum(len(term.names) for term in sample.treatment_terms)
+    linear = solve_supported(layout, regression.moments(), optional)
+    clusters = sample.clusters
+    errors = "hc3" if len(sample.absorbed) < 2 and not (clusters and sample.fixed_effects) else "cr1"
+    found = from_regression(regression, linear, errors)
+    spread = covariance(np.asarray(found.influence), clusters)
+    result = Inference(Request("gformula", "ate"), sample.treatment, found, "cr1" if clusters else errors, spread)
+    if clusters is None or clusters.count >= FEW_CLUSTERS:
+        return result
+    unused = ~linear.factors.kept & (np.arange(len(layout.terms)) >= optional)
+    return with_jackknife(result, linear_left_out(regression, lambda moments: solve(layout, moments, unused)))
+
+
+def could_vary(sample: Sample, smallest_arm: int) -> bool:
+    """Whether one coefficient stands for a binary treatment's effect, and there are rows enough to fit more."""
+    enough = 0 < ROWS_PER_MODIFIER * len(sample.covariates) <= smallest_arm
+    return sample.treatment.kind == "binary" and sample.is_plain and enough and not sample.fixed_effects
+
+
+def matters(shift: Shift, error: float) -> bool:
+    return shift.p_value < _VARYING_LEVEL and abs(shift.size) > error
+
+
+def effect_varies(sample: Sample, ols: Inference) -> bool:
+    """Whether the average effect, from slopes of their own in each arm, differs from least squares' coefficient."""
+    if not could_vary(sample, int(min(sample.received.sum(), len(sample) - sample.received.sum()))):
+        return False
+    try:
+        by_arm = robust_linear(sample, sample.covariates)
+        (shift,) = shifts_between(robust_linear(sample) if ols.errors == "classical" else ols, by_arm, sample)
+    except NotEstimableError:
+        return False
+    return matters(shift, ols.standard_errors[0])

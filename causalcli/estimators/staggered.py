@@ -1,0 +1,53 @@
+"""Two-way fixed effects under staggered adoption (de Chaisemartin and D'Haultfoeuille 2020)."""
+
+import itertools
+
+import numpy as np
+
+from causalcli.expressions.values import Mask
+from causalcli.models.absorb import Absorber
+from causalcli.models.sample import Grouping, Sample
+from causalcli.results.base import Notice
+from causalcli.words import percent
+
+
+def staggered_adoption(sample: Sample) -> Notice | None:
+    """The estimate weights each treated row's effect by its residual treatment, which can be negative."""
+    if sample.treatment.kind != "binary":
+        return None
+    treated = sample.received != sample.treatment.reference
+    for units, periods in itertools.permutations(sample.fixed_effects, 2):
+        starts = _start_count(treated, units, periods)
+        if starts > 1:
+            residual = Absorber((units, periods), sample.weights).remove(treated[None].astype(float))[0]
+            weights = (residual * sample.row_weights)[treated]
+            weights /= weights.sum()
+            negative = weights < -1e-9 * np.abs(weights).max()
+            return Notice(
+                "staggered-adoption",
+                f"adoption is staggered: {units.label} starts treatment at {starts} values of {periods.label}. "
+                f"Two-way fixed effects give {percent(negative.mean())} of the treated rows negative weight (in all "
+                f"{weights[negative].sum():.3f}, against {weights[~negative].sum():.3f} positive). If the effect "
+                "changes with time or differs between cohorts, the estimate can be far from the average effect: "
+                "compare each cohort with units that are not yet treated.",
+            )
+    return None
+
+
+def _start_count(treated: Mask, units: Grouping, periods: Grouping) -> int:
+    """How many different starts there are, if a unit once treated stays so; otherwise 0.
+
+    Periods are put in order by the share treated, since their labels ("Jan", "Feb") need not sort by time.
+    """
+    shares = np.bincount(periods.codes, treated) / np.bincount(periods.codes)
+    for rank in (np.arange(periods.count), np.unique(shares, return_inverse=True)[1]):
+        time = rank[periods.codes]
+        first_treated, last_untreated = np.full(units.count, periods.count), np.full(units.count, -1)
+        np.minimum.at(first_treated, units.codes[treated], time[treated])
+        np.maximum.at(last_untreated, units.codes[~treated], time[~treated])
+        if (last_untreated < first_treated).all():
+            ever = first_treated < periods.count
+            # With gaps in the panel, one common start may explain every unit.
+            common = last_untreated[ever].max(initial=-1) < first_treated.min()
+            return 1 if common else len(np.unique(first_treated[ever]))
+    return 0

@@ -1,0 +1,244 @@
+"""The linear outcome model. Its effect is the mean predicted contrast: the coefficient, when nothing interacts.
+
+A fit takes two passes, each over any blocks of rows: `Regression.moments`, which add up, and `Regression.influence`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from causalcli.errors import NotEstimableError
+from causalcli.expressions.values import Floats, Mask
+from causalcli.models.absorb import Absorber, absorbed_parameters
+from causalcli.models.least_squares import Factored, factored, gram
+from causalcli.models.sample import CHUNK_ROWS, Sample, Selection, chunks
+from causalcli.models.treatment import Treatment
+from causalcli.models.variance import Counts, residual_scores
+from causalcli.parallel import ordered_map
+from causalcli.words import listed
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The k model columns: the intercept, the covariates, and from `first_treatment` the treatment's."""
+
+    terms: tuple[str, ...]
+    first_treatment: int
+    treatment: Treatment
+    absorbed: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    cross: Floats  # (k + 1, k + 1) weighted cross-products of the columns and, last, the outcome
+    at_settings: Floats  # (settings, treatment columns) their weighted sums over the target, at each setting
+    observed: Floats  # (treatment columns + 1,) the same at the treatment received, and the outcome's
+    target: float  # the target population's total weight
+    rows: int
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*map(add, vars(self).values(), vars(other).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    layout: Layout
+    moments: Moments
+    factors: Factored
+    coefficients: Floats  # (k,), zero for redundant columns
+    contrasts: Floats  # (contrasts, k)
+
+    @property
+    def estimates(self) -> Floats:
+        return self.contrasts @ self.coefficients
+
+    @property
+    def means(self) -> Floats:
+        """(settings,) the mean predicted outcome. Residuals average zero, so the covariates' part cancels."""
+        moments, own = self.moments, self.coefficients[self.layout.first_treatment :]
+        return np.asarray(moments.observed[-1] + (moments.at_settings - moments.observed[:-1]) @ own) / moments.target
+
+    @property
+    def residual_squares(self) -> float:
+        return max(float(self.moments.cross[-1, -1] - self.coefficients @ self.moments.cross[:-1, -1]), 0.0)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """(contrasts, k): times a row's columns, the weight of its outcome in each estimate."""
+        return self.factors.solve(self.contrasts.T).T
+
+    def unused_terms(self) -> tuple[list[str], list[str]]:
+        """The adjustment terms that add nothing: those that other terms determine, and those that are absorbed."""
+        span = slice(1, self.layout.first_treatment)
+        terms, kept = np.array(self.layout.terms[span], dtype=object), self.factors.kept[span]
+        vanished = (np.diagonal(self.moments.cross)[span] == 0) & bool(self.layout.absorbed)
+        unused = [term for term in dict.fromkeys(terms[~kept]) if not kept[terms == term].any()]
+        absorbed = [term for term in unused if vanished[terms == term].all()]
+        return [term for term in unused if term not in absorbed], absorbed
+
+
+def solve(layout: Layout, moments: Moments, leave_out: Mask | None = None) -> LinearFit:
+    """`leave_out` marks columns to fit without."""
+    cross = moments.cross[:-1, :-1]
+    if leave_out is not None:
+        cross = cross * np.outer(~leave_out, ~leave_out)
+    factors = factored(cross)
+    contrasts = np.zeros((len(layout.treatment.pairs), len(cross)))
+    contrasts[:, layout.first_treatment :] = layout.treatment.differences @ moments.at_settings / moments.target
+    if leave_out is not None:
+        contrasts[:, leave_out] = 0
+    require_estimable(layout, cross, factors, contrasts)
+    return LinearFit(layout, moments, factors, factors.solve(moments.cross[:-1, -1]), contrasts)
+
+
+def require_estimable(layout: Layout, cross: Floats, factors: Factored, contrasts: Floats) -> None:
+    """Dropping a redundant column is harmless only if the contrast obeys the same relation as the data."""
+    if factors.kept[layout.first_treatment :].all():
+        return
+    norms = np.sqrt(np.diagonal(cross))
+    for column in np.flatnonzero(~factors.kept[layout.first_treatment :]) + layout.first_treatment:
+        relation = factors.solve(cross[:, column])
+        gap = np.abs(contrasts[:, column] - contrasts @ relation)
+        size = np.abs(contrasts[:, column]) + np.abs(contrasts) @ np.abs(relation)
+        typical = norms[column] * np.abs(contrasts / np.where(norms > 0, norms, np.inf)).max()
+        if (gap > 1e-6 * (size + typical)).any():
+            involved = np.flatnonzero(np.abs(relation) * norms > 1e-5 * norms[column])
+            raise _collinear(layout, int(column), [layout.terms[index] for index in involved if index])
+
+
+def _collinear(layout: Layout, column: int, partners: Sequence[str]) -> NotEstimableError:
+    term, treatment = layout.terms[column], layout.treatment.label
+    if term.startswith(f"{treatment}:"):
+        modifier = term.removeprefix(f"{treatment}:")
+        cause = f"at some values of {modifier} the treatment {treatment} does not vary, so its effect there is unknown"
+        return NotEstimableError(cause, f"group rare values of {modifier}, or fit no interaction with it (--interact)")
+    culprits = [one for one in dict.fromkeys(partners) if one != term] or list(layout.absorbed)
+    if not culprits:
+        return NotEstimableError(f"{term} does not take every value that is compared", "use rows that have them all")
+    cause = f"the treatment {term} is determined by {listed(culprits)}, so no rows differ in the treatment alone"
+    return NotEstimableError(cause, f"leave {listed(culprits, 'or')} out of the adjustment")
+
+
+def stacked_columns(sample: Sample) -> Floats:
+    """(k + 1, n): the model's columns, and then the outcome."""
+    treatment = (term.columns(sample.received) for term in sample.treatment_terms)
+    outcome = sample.outcome - sample.outcome_centre
+    return np.vstack([np.ones(len(sample)), sample.covariates.values, *treatment, outcome])
+
+
+class Regression:
+    """A sample as a linear model. `target` weights the rows over which the effect is averaged."""
+
+    def __init__(self, sample: Sample, target: Floats | None = None, absorber: Absorber | None = None) -> None:
+        self.sample, self.target = sample, target
+        terms = sample.treatment_terms
+        straight = all(term.basis.is_straight for term in terms)
+        self.varies = any(term.modifiers is not None for term in terms) or (sample.treatment.is_slope and not straight)
+        self.layout = Layout(
+            ("Intercept", *sample.covariates.terms, *(label for term in terms for label in term.terms)),
+            1 + len(sample.covariates),
+            sample.treatment.for_straight_line() if straight else sample.treatment,
+            tuple(factor.label for factor in sample.absorbed),
+        )
+        self.absorber = (absorber or Absorber(sample.absorbed, sample.weights)) if sample.absorbed else None
+        self._whole = stacked_columns(sample) if self.absorber or len(sample) <= CHUNK_ROWS else None
+        if self.absorber is not None and self._whole is not None:
+            self._whole[0] = 0
+            self.absorber.remove(self._whole[1:])
+
+    def part(self, rows: Selection | None = None) -> tuple[Sample, Floats]:
+        """Some rows, and their (k + 1, rows) columns and outcome with any fixed effects removed."""
+        sample = self.sample if rows is None else self.sample.take(rows)
+        if self._whole is None:
+            return sample, stacked_columns(sample)
+        return sample, self._whole if rows is None else self._whole[:, rows]
+
+    def over_chunks(self, function: Callable[[slice | None], Outcome]) -> Iterator[Outcome]:
+        if len(self.sample) <= CHUNK_ROWS:
+            return iter([function(None)])
+        return ordered_map(function, chunks(len(self.sample)))
+
+    def _target(self, sample: Sample, rows: Selection | None) -> Floats:
+        if self.target is None:
+            return sample.row_weights
+        return sample.row_weights * (self.target if rows is None else self.target[rows])
+
+    def moments_of(self, rows: Selection | None) -> Moments:
+        sample, columns = self.part(rows)
+        target = self._target(sample, rows)
+
+        def totals(treatment: Floats) -> Floats:
+            return np.concatenate([term.total(treatment, target) for term in sample.treatment_terms])
+
+        at_settings = np.array([totals(one.applied(sample.received)) for one in self.layout.treatment.settings])
+        as_received = totals(sample.received) if self.absorber else columns[self.layout.first_treatment : -1] @ target
+        observed = np.append(as_received, sample.outcome @ target)
+        return Moments(gram(columns, sample.weights), at_settings, observed, float(target.sum()), len(sample))
+
+    def moments(self) -> Moments:
+        return reduce(add, self.over_chunks(self.moments_of))
+
+    def fit(self) -> LinearFit:
+        return solve(self.layout, self.moments())
+
+    def counts(self, fit: LinearFit) -> Counts:
+        absorbed = absorbed_parameters(self.sample, self.absorber) if self.absorber else 0
+        return Counts(len(self.sample), fit.factors.rank + absorbed, self.sample.cluster_count)
+
+    def influence(self, fit: LinearFit, errors: str, counts: Counts) -> Floats:
+        """(contrasts, n)."""
+        absorbed = self.absorber.leverage if self.absorber and errors == "hc3" else None
+
+        def of_chunk(rows: slice | None) -> Floats:
+            sample, stacked = self.part(rows)
+            columns = stacked[:-1]
+            leverage = None
+            if errors == "hc3":
+                leverage = fit.factors.leverage(columns) + (0 if absorbed is None else absorbed[rows or slice(None)])
+            residuals = stacked[-1] - fit.coefficients @ columns
+            if errors == "classical":
+                residuals = np.sqrt(fit.residual_squares / counts.rows / sample.row_weights)
+            scores = residual_scores(residuals, sample.weights, errors, counts, leverage)
+            influence = (fit.directions @ columns) * scores
+            if self.varies:
+                spread = self._row_effects(fit, sample) - fit.estimates[:, None]
+                influence += spread * (self._target(sample, rows) / fit.moments.target)
+            return np.asarray(influence)
+
+        return np.hstack(list(self.over_chunks(of_chunk)))
+
+    def _row_effects(self, fit: LinearFit, sample: Sample) -> Floats:
+        treatment = self.layout.treatment
+        own = fit.coefficients[self.layout.first_treatment :]
+        parts = [treatment_part(sample, one.applied(sample.received), own) for one in treatment.settings]
+        return treatment.differences @ np.array(parts)
+
+
+def treatment_part(sample: Sample, treatment: Floats, coefficients: Floats) -> Floats:
+    """(n,) what the treatment's columns add to each row's prediction."""
+    total, start = np.zeros(len(sample)), 0
+    for term in sample.treatment_terms:
+        width = len(term.basis.names) * (1 if term.modifiers is None else len(term.modifiers))
+        total += term.combined(treatment, coefficients[start : start + width])
+        start += width
+    return total
+
+
+def solve_supported(layout: Layout, moments: Moments, first_optional: int) -> LinearFit:
+    """Fit without those terms, from column `first_optional` on, that the data cannot support in full."""
+    kept = factored(moments.cross[:-1, :-1]).kept
+    terms = np.array(layout.terms, dtype=object)
+    optional = np.arange(len(terms)) >= first_optional
+    return solve(layout, moments, optional & np.isin(terms, terms[optional & ~kept]))
+
+
+def with_coefficients(fit: LinearFit, kept_coefficients: Floats) -> LinearFit:
+    coefficients = np.zeros_like(fit.coefficients)
+    coefficients[fit.factors.kept] = kept_coefficients
+    return replace(fit, coefficients=coefficients)

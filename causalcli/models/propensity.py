@@ -1,0 +1,107 @@
+"""Each row's chance of each arm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalcli.errors import NotEstimableError
+from causalcli.expressions.values import Floats, Mask
+from causalcli.models.least_squares import with_intercept
+from causalcli.models.logit import Logit, fit_logit
+from causalcli.models.sample import Sample
+from causalcli.words import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Propensity:
+    chances: Floats  # (arms, n)
+    model: Logit | None = None  # None when cross-fitted: the score is then orthogonal to the fit
+
+    def influence(self, sensitivity: Floats) -> Floats | float:
+        """What the fit adds to a statistic whose (arms, n) derivatives in each row's log odds are `sensitivity`."""
+        if self.model is None:
+            return 0.0
+        return self.model.influence(sensitivity[1:] @ self.model.columns.T, self.chances)
+
+
+def fit_propensity(sample: Sample) -> Propensity:
+    arms, sample = _require_every_arm(sample), sample.expanded()
+    model = fit_logit(with_intercept(sample.covariates.values), sample.received.astype(np.int64), arms, sample.weights)
+    return Propensity(model.probabilities(), model)
+
+
+def _require_every_arm(sample: Sample) -> int:
+    arms = sample.treatment.arms or ()
+    for arm, rows in zip(arms, np.bincount(sample.received.astype(np.int64), minlength=len(arms)), strict=True):
+        if not rows:
+            raise NotEstimableError(f"no row has {sample.treatment.label} = {arm}", "every arm needs rows")
+    return len(arms)
+
+
+def are_separated(sample: Sample, propensity: Propensity, pair: tuple[int, int]) -> bool:
+    """Whether the two arms' fitted propensities do not intersect at all."""
+    first, second = pair
+    odds = propensity.chances[first] / propensity.chances[second]
+    return bool(odds[sample.received == first].min() > odds[sample.received == second].max() * (1 + 1e-9))
+
+
+def require_overlap(sample: Sample, propensity: Propensity) -> None:
+    for pair, labels in zip(sample.treatment.pairs, sample.treatment.contrasts, strict=True):
+        if labels and are_separated(sample, propensity, pair):
+            terms = strongest_predictors(sample, propensity)
+            cause = (
+                f"no overlap: {listed(terms)} tell{'s' * (len(terms) == 1)} {labels[0]} from {labels[1]} in every row"
+            )
+            fix = "no row has a counterpart in the other arm; check that the treatment is not defined by these terms"
+            raise NotEstimableError(f"{cause} of {sample.treatment.label}", fix)
+
+
+def strongest_predictors(sample: Sample, propensity: Propensity) -> list[str]:
+    """The terms that move the log odds most."""
+    if propensity.model is None:
+        return ["the adjustment terms"]
+    terms = np.array(sample.expanded().covariates.terms, dtype=object)
+    columns, coefficients = propensity.model.columns[1:], propensity.model.coefficients[:, 1:]
+    spreads = {
+        term: float((coefficients[:, terms == term] @ columns[terms == term]).std(axis=1).max())
+        for term in dict.fromkeys(terms)
+    }
+    strongest = sorted(spreads, key=spreads.__getitem__, reverse=True)[:3]
+    return [term for term in strongest if spreads[term] >= 0.3 * spreads[strongest[0]]]
+
+
+@dataclass(frozen=True)
+class Target:
+    """The population that an estimand averages over (Li, Morgan and Zaslavsky 2018)."""
+
+    estimand: str
+    arm: int | None = None  # for att and atc, the arm whose rows it is
+
+    @classmethod
+    def of(cls, estimand: str, pair: tuple[int, int]) -> "Target":
+        return cls(estimand, {"att": pair[0], "atc": pair[1]}.get(estimand))
+
+    def tilt(self, chances: Floats) -> Floats | float:
+        """Its density over everyone's, at each row's covariates."""
+        if self.arm is not None:
+            return np.asarray(chances[self.arm])
+        return np.asarray(1 / (1 / chances).sum(axis=0)) if self.estimand == "ato" else 1.0
+
+    def tilt_slopes(self, chances: Floats) -> Floats | float:
+        """(arms, n) derivatives of the log tilt in the log odds."""
+        if self.arm is not None:
+            return log_chance_slopes(chances, self.arm)
+        return self.tilt(chances) / chances - chances if self.estimand == "ato" else 0.0
+
+    def members(self, sample: Sample, propensity: Propensity | None) -> Floats:
+        """(n,) how far each row belongs to it, before sampling weights."""
+        if self.arm is not None:
+            return np.asarray(sample.received == self.arm, dtype=float)
+        if self.estimand == "ato" and propensity is not None:
+            return np.asarray(self.tilt(propensity.chances))
+        return np.ones(len(sample))
+
+
+def log_chance_slopes(chances: Floats, arm: int) -> Floats:
+    own: Mask = np.arange(len(chances)) == arm
+    return own[:, None] - chances

@@ -1,0 +1,25 @@
+"""Natural cubic splines: curves in the middle of the data, straight lines beyond the outer knots."""
+
+import numpy as np
+
+from causalcli.expressions.values import Floats
+
+_KNOT_ROWS = 20_000
+
+
+def bends(values: Floats, count: int, knots_from: Floats | None = None) -> Floats:
+    """Up to `count` columns that, beside `values` itself, make a spline (Harrell 2015, equation 2.25).
+
+    Knots are at quantiles of `knots_from`, or of `values`. Tied quantiles leave fewer columns.
+    """
+    source = values if knots_from is None else knots_from
+    edge = max(min(0.1, 0.2 / (count + 1)), min(5 / len(source), 0.2))
+    knots = np.unique(np.quantile(source[:: len(source) // _KNOT_ROWS + 1], np.linspace(edge, 1 - edge, count + 2)))
+    if count < 1 or len(knots) < 3:
+        return np.empty((0, len(values)))
+    span = knots[-1] - knots[0]
+    knots, scaled = (knots - knots[0]) / span, (values - knots[0]) / span
+    past = np.maximum(scaled - knots[:, None], 0)
+    cubes = past * past * past
+    slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
+    return np.asarray(slopes[:-1] - slopes[-1])

@@ -1,0 +1,48 @@
+"""Fitting the linear model with statsmodels. Its formulas are run as Python, so they hold only our own aliases."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from causalcli.expressions.values import Floats
+from causalcli.models.least_squares import factored, gram, with_intercept
+from causalcli.models.linear import LinearFit, Regression, with_coefficients
+
+# Above this many cells the blockwise kernel's answer stands alone; statsmodels would need several copies of them.
+MAX_CELLS = 2_000_000
+
+
+def refitted(regression: Regression, fit: LinearFit) -> LinearFit:
+    """`fit`, with the coefficients that statsmodels finds for the same columns."""
+    sample, stacked = regression.part()
+    columns = stacked[:-1][fit.factors.kept]
+    norms = np.sqrt(np.diagonal(fit.moments.cross)[:-1][fit.factors.kept])
+    results = _model(columns / norms[:, None], stacked[-1], sample.weights).fit(method="qr")
+    return with_coefficients(fit, np.asarray(results.params) / norms)
+
+
+def summary(regression: Regression, outcome: str, errors: str, level: float) -> str:
+    """statsmodels' own table, for a sample whose columns are in the user's units."""
+    sample, stacked = regression.part()
+    names = ["Intercept", *sample.covariates.names, *(name for term in sample.treatment_terms for name in term.names)]
+    centred = stacked[1:-1] - stacked[1:-1].mean(axis=1, keepdims=True)
+    kept = factored(gram(with_intercept(centred), sample.weights), 1e-14).kept
+    options: dict[str, Any] = {"cov_type": {"hc3": "HC3", "hc1": "HC1"}.get(errors, "nonrobust")}
+    if sample.clusters is not None:
+        options = {"cov_type": "cluster", "cov_kwds": {"groups": sample.clusters.codes}}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # its normality tests complain of small samples
+        results = _model(stacked[:-1][kept], sample.outcome, sample.weights).fit(method="qr", use_t=True, **options)
+        shown = [name for name, used in zip(names, kept, strict=True) if used]
+        return str(results.summary(yname=outcome, xname=shown, alpha=round(1 - level, 10)))
+
+
+def _model(columns: Floats, outcome: Floats, weights: Floats | None) -> Any:
+    import pandas as pd
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    model, more = (OLS, {}) if weights is None else (WLS, {"weights": weights})
+    # One matrix, and not a name a column: the formula parser cannot take more than a few hundred terms.
+    data = pd.DataFrame({"outcome": outcome})
+    return model.from_formula("outcome ~ 0 + terms", data, eval_env={"terms": columns.T}, **more)

@@ -1,0 +1,154 @@
+"""The gate passes sound analyses and fails flawed ones, and says what to do."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import checks_of, confounded
+
+import causalcli
+from benchmarks import scenarios
+from causalcli.options.gate import CHECKS, RESAMPLING_CHECKS
+
+ROWS = confounded(1000)
+ADJUST = {"adjust": "W,V,region"}
+DIAGNOSTIC = [name for name in CHECKS if name not in RESAMPLING_CHECKS]
+
+
+@pytest.fixture
+def refuted(write):
+    def call(scenario, seed=0, **options):
+        case = scenario(np.random.default_rng(seed))
+        spec = write(json.dumps({"edges": case.edges})) if case.edges else None
+        return causalcli.refute(pd.DataFrame(case.columns), spec=spec, check=DIAGNOSTIC, **case.options | options)
+
+    return call
+
+
+def test_sound_analyses_seldom_fail(refuted):
+    verdicts = [refuted(scenario, seed).verdict for scenario in scenarios.SOUND.values() for seed in range(6)]
+    assert verdicts.count("fail") <= 0.01 * len(verdicts)
+
+
+@pytest.mark.parametrize("name", scenarios.FLAWED)
+def test_flawed_analyses_fail(refuted, name):
+    assert [refuted(scenarios.FLAWED[name], seed).verdict for seed in range(3)] == ["fail"] * 3
+
+
+@pytest.mark.parametrize(
+    "name", ["curved confounder", "interacting confounders among 30", "24 category codes as numbers"]
+)
+def test_adding_the_terms_that_specification_names_mends_it(refuted, name):
+    result = refuted(scenarios.FLAWED[name])
+    terms = re.search(r"Add (.*) to --adjust", result.failures[0].message)[1].replace(" and ", ",")
+    assert refuted(scenarios.FLAWED[name], adjust=[*result.adjust, terms]).verdict == "pass"
+
+
+def test_graph_fit_names_the_likely_edge(refuted):
+    assert "V -> T" in refuted(scenarios.FLAWED["graph lacks an edge"]).failures[0].message
+
+
+def test_a_trivial_misfit_in_ten_million_rows_passes(write):
+    rng = np.random.default_rng(0)
+    w, v = rng.normal(size=(2, 10_000_000))
+    t = w + 0.08 * w**2 + 0.02 * v + rng.normal(size=w.size)
+    rows = pd.DataFrame({"W": w, "V": v, "T": t, "Y": w + 0.08 * w**2 + 0.5 * t + rng.normal(size=w.size)})
+    options = {
+        "spec": write("edges:\n  - W -> T, Y\n  - T -> Y\nvariables:\n  V:\n"),
+        "check": "specification,graph-fit",
+    }
+    found = checks_of(rows, **options)
+    assert found["specification"].p_value < 1e-6 and "too small to matter" in found["specification"].message
+    assert [check.verdict for check in found.values()] == ["pass", "pass"]
+
+
+def test_tolerance_sets_how_much_of_a_shift_matters(refuted):
+    assert refuted(scenarios.FLAWED["curved confounder"], tolerance=0.5).verdict == "pass"
+
+
+def test_a_flaw_is_found_when_only_part_of_the_rows_is_fitted(refuted):
+    assert (
+        refuted(lambda rng: scenarios.study(rng, n=400_000, both=lambda x: 0.2 * x[0] ** 2, base=-3)).verdict == "fail"
+    )
+
+
+def test_checks_that_do_not_apply_say_what_would_enable_them():
+    found = checks_of(ROWS, runs=5, **ADJUST)
+    assert list(found) == list(CHECKS)
+    assert all("--" in check.message for check in found.values() if check.verdict == "skipped")
+
+
+def test_the_verdict_never_calls_an_estimate_valid():
+    text = " ".join(str(causalcli.refute(ROWS, **ADJUST)).split())
+    assert (
+        "Not refuted" in text
+        and "hidden confounder" in text
+        and "cannot see confounding" in text
+        and "valid" not in text
+    )
+
+
+def test_influence_names_the_rows_and_strict_makes_it_fail(causal, write, tmp_path):
+    write(ROWS.assign(Y=ROWS["Y"].mask(ROWS.index == 41, 9999)).to_csv(index=False), "data.csv")
+    arguments = ["refute", "data.csv", "-a", "W", "--check", "influence,instrument", "--junit", "out.xml"]
+    assert "line 43" in causal(*arguments).stdout
+    assert ElementTree.parse(tmp_path / "out.xml").find(".//failure") is None
+    causal(*arguments, "--strict", code=1)
+    suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
+    assert (suite.get("failures"), suite.get("skipped")) == ("1", "1") and "line 43" in suite.find(".//failure").text
+
+
+@pytest.mark.parametrize("treatment", ["T", "dose", "arm"])
+def test_missingness_warns_only_when_it_differs_by_treatment(treatment):
+    some = ROWS.index % 3 == 0
+    favoured = {"T": ROWS["T"] == 1, "dose": ROWS["dose"] > 3, "arm": ROWS["arm"] == "low"}[treatment]
+    found = [
+        checks_of(ROWS.assign(Y=ROWS["Y"].mask(gaps)), treatment=treatment, check="missingness")["missingness"].verdict
+        for gaps in (some, some & favoured)
+    ]
+    assert found == ["pass", "warn"]
+
+
+def test_gaps_in_a_negative_control_cost_the_analysis_no_rows():
+    rows = ROWS.assign(before=ROWS["dose"].mask(ROWS.index < 100))[["T", "Y", "W", "V", "before"]]
+    result = causalcli.refute(rows, adjust_all=True, negative_control="before", check="placebo")
+    assert (result.rows.used, result.adjust) == (1000, ("W", "V")) and "900 rows" in result.checks[0].message
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({"expect_min": 1.5, "expect_max": 2.5}, "pass"),
+        ({"expect_min": 2.5}, "fail"),
+        ({"expect_max": 0}, "fail"),
+        ({"expect_min": 1.5, "on_treatment": "0:0.1:3", "on_outcome": "0:0.2:3"}, "pass"),
+        ({"expect_min": 1.5, "on_treatment": "0:0.3:3", "on_outcome": "0:0.9:3"}, "fail"),
+        ({"expect_min": 1.5, "on_treatment": "0:5:2", "on_outcome": "0:5:2"}, "pass"),
+        ({"min_robustness": 0.3}, "pass"),
+        ({"min_robustness": 0.9}, "fail"),
+        ({"expect_min": 1, "treatment": "arm"}, "fail"),
+    ],
+    ids=str,
+)
+def test_an_expectation_is_held_whichever_checks_are_named(options, verdict):
+    assert causalcli.refute(ROWS, check="missingness", **ADJUST, **options).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"on_outcome": "0:1:3"}, "nothing to hold the grid to"),
+        ({"expect_min": 0, "on_treatment": "5:6:2"}, "no confounder on this grid is possible"),
+        ({"expect_min": 1, "expect_max": 0}, "swap"),
+        ({"min_robustness": 0.1, "instrument": "Z"}, "iv cannot honour --min-robustness"),
+        ({"negative_control": "W"}, "another part"),
+        ({"runs": 1}, "from 2"),
+    ],
+    ids=str,
+)
+def test_what_the_gate_cannot_honour_is_refused(options, message):
+    with pytest.raises(causalcli.InputError, match=message):
+        causalcli.refute(ROWS, **ADJUST, **options)

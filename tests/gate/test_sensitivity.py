@@ -1,0 +1,138 @@
+"""Sensitivity analysis, against confounders that really exist and are then hidden."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from made_up import confounded, effect, expit
+from pytest import approx
+
+import causalcli
+
+ROWS = confounded(1500)
+
+
+@pytest.mark.parametrize(("on_treatment", "on_outcome"), [(0.6, 0.8), (-0.4, 1.1), (0.9, -0.3)])
+def test_a_cell_is_what_adjusting_for_such_a_confounder_gives(on_treatment, on_outcome):
+    rng = np.random.default_rng(0)
+    w, u, e, f = rng.normal(size=(4, 200_000))
+    t = w + on_treatment * u + e
+    rows = pd.DataFrame({"W": w, "U": u, "T": t, "Y": 0.5 * t + w + on_outcome * u + f})
+    grid = causalcli.sensitivity(rows, adjust="W", on_treatment=[on_treatment], on_outcome=[on_outcome]).grid
+    assert grid.estimates[0][0] == approx(smf.ols("Y ~ T + W + U", rows).fit().params["T"], abs=0.01)
+
+
+@pytest.mark.parametrize("contrast", ["1,0", "0,1"])
+def test_for_a_binary_treatment_the_strength_is_in_probability(contrast):
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=200_000)
+    t = (rng.random(u.size) < 0.5 + 0.12 * u).astype(int)
+    rows = pd.DataFrame({"U": u, "T": t, "Y": t + 0.8 * u + rng.normal(size=u.size)})
+    grid = causalcli.sensitivity(rows, contrast=contrast, on_treatment=[0.12], on_outcome=[0.8]).grid
+    assert grid.min == approx(effect(rows, adjust="U", contrast=contrast)["estimate"], abs=0.01)
+
+
+def test_cells_are_independent_and_impossible_ones_marked():
+    wide = causalcli.sensitivity(ROWS, adjust="W", on_treatment="-0.3:0.9:5", on_outcome="-1:9:11")
+    lone = causalcli.sensitivity(ROWS, adjust="W", on_treatment="0.3:0.3:1", on_outcome="1:1:1").grid
+    assert wide.grid.estimates[2][2] == approx(lone.min)
+    assert wide.grid.estimates[0][1] == wide.estimates[0].estimate
+    assert set(wide.grid.estimates[3]) == {None} and wide.grid.estimates[1][-1] is None and "n/a" in str(wide)
+
+
+def test_the_default_grid_follows_the_units_and_says_where_the_sign_flips():
+    options = {"treatment": "dose", "adjust": "W"}
+    plain = causalcli.sensitivity(ROWS, **options).grid
+    scaled = causalcli.sensitivity(ROWS.assign(dose=ROWS["dose"] * 1e3, Y=ROWS["Y"] / 1e4), **options).grid
+    assert np.array(scaled.estimates) == approx(np.array(plain.estimates) / 1e7, rel=1e-9, abs=0)
+    gone = causalcli.sensitivity(ROWS, on_treatment=[0.5], on_outcome=[plain.flips_at / 0.5], **options).grid
+    assert gone.min == approx(0, abs=1e-12)
+
+
+def with_confounder(rows, formula, r2_treatment, r2_outcome, **fitting):
+    """The fit with a column that has exactly these partial R²s, and that acts against the effect."""
+    rng, weights = np.random.default_rng(0), rows["weight"]
+
+    def unit_residual(column, terms):
+        left = smf.wls(f"column ~ {terms}", rows.assign(column=column), weights=weights).fit().resid
+        return left / np.sqrt(weights @ left**2)
+
+    of_treatment, of_outcome = unit_residual(rows["T"], formula), unit_residual(rows["Y"], f"T + {formula}")
+    noise = unit_residual(rng.normal(size=len(rows)), f"T + Y + {formula}")
+    rest = np.sqrt(r2_outcome) * of_outcome + np.sqrt(1 - r2_outcome) * noise
+    hidden = np.sqrt(r2_treatment) * of_treatment + np.sqrt(1 - r2_treatment) * rest
+    return smf.wls(f"Y ~ T + {formula} + hidden", rows.assign(hidden=hidden), weights=weights).fit(**fitting)
+
+
+@pytest.mark.parametrize("effects", [(), ("school",)], ids=str)
+def test_robustness_values_and_bounds_are_exact_for_least_squares(effects):
+    formula, rows = "W + V + region" + " + C(school)" * len(effects), ROWS.assign(Y=ROWS["Y"] - 1.6 * ROWS["T"])
+    options = {"adjust": "W,V,region", "fixed_effects": effects, "weights": "weight", "se": "classical"}
+    result = causalcli.sensitivity(rows, benchmark="region", multiples=[1, 2, 500], **options)
+    fitted = smf.wls(f"Y ~ T + {formula}", rows, weights=rows["weight"]).fit()
+    assert result.partial_r2 == approx(fitted.tvalues["T"] ** 2 / (fitted.tvalues["T"] ** 2 + fitted.df_resid))
+    assert with_confounder(rows, formula, *[result.robustness_value] * 2).params["T"] == approx(0, abs=1e-8)
+    assert with_confounder(rows, formula, *[result.robustness_value_alpha] * 2).pvalues["T"] == approx(0.05)
+    assert [bound.feasible for bound in result.bounds] == [True, True, False]
+    for bound in result.bounds[:2]:
+        adjusted = with_confounder(rows, formula, bound.r2_treatment, bound.r2_outcome)
+        assert (bound.estimate, bound.se, bound.ci_low) == approx(
+            (adjusted.params["T"], adjusted.bse["T"], adjusted.conf_int().loc["T", 0])
+        )
+
+
+@pytest.mark.parametrize("method", ["ols", "gformula", "ipw", "aipw", "dml"])
+def test_a_confounder_like_the_benchmark_is_bounded_by_it(method):
+    rng = np.random.default_rng(0)
+    w, u = rng.normal(size=(2, 30_000))
+    t = (rng.random(w.size) < expit(0.4 * (w + u))).astype(int)
+    rows = pd.DataFrame({"W": w, "T": t, "Y": t + 0.6 * (w + u) + rng.normal(size=w.size)})
+    result = causalcli.sensitivity(rows, adjust="W", method=method, benchmark="W", multiples=[1])
+    assert result.estimates[0].estimate > 1.15 and result.bounds[0].estimate == approx(1, abs=0.05)
+
+
+def test_a_column_benchmarks_all_its_terms_and_a_sum_is_a_group():
+    rows = ROWS.assign(north=ROWS["region"] == "north", west=ROWS["region"] == "west", square=ROWS["W"] ** 2)
+
+    def strengths(adjust, benchmark):
+        bound = causalcli.sensitivity(rows, adjust=adjust, benchmark=benchmark, multiples=[1]).bounds[0]
+        return bound.r2_treatment, bound.r2_outcome
+
+    assert strengths("W,north,west", "north+west") == approx(strengths("W,region", "region"))
+    assert strengths("W,I(W**2)", "W") == approx(strengths("W,square", "W+square"))
+    assert strengths("W,C(school)", "school") == approx(strengths("W,C(school),I(0 * V + 1)", "C(school)"))
+
+
+def test_clustered_bounds_keep_the_clustered_interval():
+    result = causalcli.sensitivity(ROWS, adjust="W,V", cluster="district", benchmark="V", multiples=[1e-9])
+    assert result.bounds[0].ci_low == approx(result.estimates[0].ci_low, rel=1e-3)
+
+
+def test_the_e_value_of_a_risk_ratio_of_3_9_is_7_26():
+    """The worked example of VanderWeele and Ding (2017)."""
+    rows = pd.DataFrame({"T": np.repeat([1, 0], 1000), "Y": np.repeat([1, 0, 1, 0], [390, 610, 100, 900])})
+    for options in ({}, {"scale": "ratio"}, {"scale": "odds-ratio"}, {"contrast": "0,1"}):
+        assert causalcli.sensitivity(rows, **options).e_value == approx(7.26, abs=0.005)
+
+
+def test_on_a_ratio_scale_no_confounding_returns_the_ratio_and_enough_gives_one():
+    result = causalcli.sensitivity(ROWS, outcome="event", adjust="W", scale="ratio")
+    assert result.grid.estimates[0][0] == result.estimates[0].estimate
+    assert result.bias.adjusted(result.robustness_value, result.robustness_value) == approx(1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "ols,ipw"}, "one effect"),
+        ({"treatment": "arm"}, "--contrast 'high,placebo'"),
+        ({"instrument": "Z"}, "already allows"),
+        ({"benchmark": "V"}, "not an adjustment term"),
+        ({"multiples": [2]}, "--benchmark"),
+        ({"on_outcome": "0:1"}, "LO:HI:COUNT"),
+    ],
+    ids=str,
+)
+def test_refusals(options, message):
+    with pytest.raises(causalcli.InputError, match=message):
+        causalcli.sensitivity(ROWS, adjust="W", **options)
