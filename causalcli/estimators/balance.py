@@ -4,41 +4,68 @@ import numpy as np
 
 from causalcli.estimators.base import Fit
 from causalcli.expressions.values import Floats
+from causalcli.models.propensity import Propensity, fit_propensity
 from causalcli.models.sample import Columns, Sample
 from causalcli.results.estimate import Balance, Imbalance
 
-HISTOGRAM_BINS = 20
+_BINS, _DRAWN_ROWS = 30, 40_000
+_CERTAIN = 1e-6  # a chance nearer to 0 or 1 than this is counted in the outermost bin
 
 
 def balance(sample: Sample, covariates: Columns, found: Fit, method: str, group: str | None) -> list[Balance]:
-    """Standardised mean differences, always over the pooled standard deviation before weighting (Austin 2009)."""
+    """One table a contrast, under the method's own weights."""
     if found.propensity is None or found.weights is None:
         return []
+    terms = [
+        _imbalances(sample, covariates, pair, weights)
+        for pair, weights in zip(sample.treatment.pairs, found.weights, strict=True)
+    ]
+    return _tables(sample, found.propensity, terms, method, group)
+
+
+def unweighted_balance(sample: Sample, covariates: Columns, method: str, group: str | None, seed: int) -> list[Balance]:
+    """For a method that has no weights: `after` is NaN, and the propensity is fitted only to be shown."""
+    terms = [_imbalances(sample, covariates, pair, None) for pair in sample.treatment.pairs]
+    drawn = sample.thinned(_DRAWN_ROWS, seed).without_category()
+    return _tables(drawn, fit_propensity(drawn), terms, method, group)
+
+
+def _imbalances(
+    sample: Sample, covariates: Columns, pair: tuple[int, int], weights: Floats | None
+) -> tuple[Imbalance, ...]:
+    """Standardised mean differences, always over the pooled standard deviation before weighting (Austin 2009)."""
+    shares = np.array([sample.received == arm for arm in pair]) * sample.row_weights
+    shares /= shares.sum(axis=1, keepdims=True)
+    means = covariates.values @ shares.T
+    squares = np.array([shares @ (column * column) for column in covariates.values]).reshape(means.shape)
+    pooled = np.sqrt(np.maximum(squares - means**2, 0).mean(axis=1))
+    pooled = np.where(pooled > 1e-7 * np.sqrt(squares.mean(axis=1)), pooled, np.nan)
+    before = (means[:, 0] - means[:, 1]) / pooled
+    after = np.full_like(before, np.nan) if weights is None else covariates.values @ weights / pooled
+    return tuple(map(Imbalance, covariates.names, before.tolist(), after.tolist()))
+
+
+def _tables(
+    sample: Sample, propensity: Propensity, terms: list[tuple[Imbalance, ...]], method: str, group: str | None
+) -> list[Balance]:
     tables = []
-    for pair, contrast, weights in zip(sample.treatment.pairs, sample.treatment.contrasts, found.weights, strict=True):
+    for pair, contrast, imbalances in zip(sample.treatment.pairs, sample.treatment.contrasts, terms, strict=True):
         assert contrast is not None
-        in_arm = np.array([sample.received == arm for arm in pair])
-        shares = in_arm * sample.row_weights
-        shares /= shares.sum(axis=1, keepdims=True)
-        means = covariates.values @ shares.T
-        squares = np.array([shares @ (column * column) for column in covariates.values]).reshape(means.shape)
-        pooled = np.sqrt(np.maximum(squares - means**2, 0).mean(axis=1))
-        pooled = np.where(pooled > 1e-7 * np.sqrt(squares.mean(axis=1)), pooled, np.nan)
-        before, after = (means[:, 0] - means[:, 1]) / pooled, covariates.values @ weights / pooled
-        chances = {arm: found.propensity.chances[pair[0]][rows] for arm, rows in zip(contrast, in_arm, strict=True)}
+        chances = [propensity.chances[pair[0]][sample.received == arm] for arm in pair]
+        ranges = {arm: (float(own.min()), float(own.max())) for arm, own in zip(contrast, chances, strict=True)}
+        edges, counts = _histograms(chances)
         tables.append(
-            Balance(
-                method,
-                contrast,
-                group,
-                tuple(map(Imbalance, covariates.names, before.tolist(), after.tolist())),
-                {arm: (float(own.min()), float(own.max())) for arm, own in chances.items()},
-                {arm: _histogram(own) for arm, own in chances.items()},
-            )
+            Balance(method, contrast, group, imbalances, ranges, edges, dict(zip(contrast, counts, strict=True)))
         )
     return tables
 
 
-def _histogram(chances: Floats) -> tuple[int, ...]:
-    bins = np.minimum((chances * HISTOGRAM_BINS).astype(np.int64), HISTOGRAM_BINS - 1)
-    return tuple(np.bincount(bins, minlength=HISTOGRAM_BINS).tolist())
+def _histograms(chances: list[Floats]) -> tuple[tuple[float, ...], list[tuple[int, ...]]]:
+    """In log odds, which spread out the small chances of a rare arm, where overlap is won or lost."""
+    bounded = (np.clip(own, _CERTAIN, 1 - _CERTAIN) for own in chances)
+    log_odds = [np.log(own / (1 - own)) for own in bounded]
+    low, high = min(own.min() for own in log_odds), max(own.max() for own in log_odds)
+    margin = max(1 - (high - low) / 2, 0)  # so that nearly equal chances look it
+    span = (low - margin, high + margin)
+    counts = [tuple(np.histogram(own, _BINS, span)[0].tolist()) for own in log_odds]
+    return tuple(np.linspace(*span, _BINS + 1).tolist()), counts

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from causalcli.render.pages.estimate import figure_format
-from causalcli.render.plots.labels import fitted
-from causalcli.render.plots.style import BLUE, FONT_SIZE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
+from causalcli.render.plots.labels import SMALL, fitted, legend_below
+from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
 from causalcli.results.sensitivity import Bound, SensitivityResult
 from causalcli.words import percent
 
 _MARKS = ((BLUE, "D"), (GREEN, "s"), (PURPLE, "v"), (ORANGE, "P"))
-_STEPS, _SMALL = 70, FONT_SIZE - 1.5
+_STEPS = 70
 _APART = 0.07  # of the axes: the least distance between two labelled points
 
 Point = tuple[float, float]
@@ -42,24 +42,15 @@ def draw_contour(axes: Axes, result: SensitivityResult) -> None:
             if all(math.dist((x / reach[0], y / reach[1]), other) > _APART for other in labelled):
                 labelled.append((x / reach[0], y / reach[1]))
                 text = f"{bound.multiple:g}×"
-                axes.annotate(text, (x, y), (5, 3), textcoords="offset points", size=_SMALL, weight="bold")
+                axes.annotate(text, (x, y), (5, 3), textcoords="offset points", size=SMALL, weight="bold")
     if left_out:
         keys[f"({left_out:,} weaker not shown)"] = Line2D([], [], linestyle="")
     axes.set_xlabel(f"confounder's partial R² with {fitted(result.treatment, 22)}")
     axes.set_ylabel(f"its partial R² with {fitted(result.outcome, 22)}")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
-    columns = 2 if max(map(len, keys)) <= 24 else 1
-    axes.legend(
-        keys.values(),
-        keys,
-        loc="upper left",
-        bbox_to_anchor=(-0.1, -0.19),
-        ncols=columns,
-        fontsize=_SMALL,
-        columnspacing=1,
-    )
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    legend_below(axes, keys)
 
 
 def _place(bound: Bound) -> Point:
@@ -100,7 +91,7 @@ def _lines(axes: Axes, result: SensitivityResult, reach: Point) -> None:
         crossings = [int(np.abs(diagonal - level).argmin()) for level in levels]
         places = [(across[at], up[at]) for at in crossings if _is_clear(steps[at], result.robustness_value, reach)]
         if places:
-            axes.clabel(lines, manual=places, fmt="{:,.6g}".format, fontsize=_SMALL, colors=INK, inline_spacing=3)
+            axes.clabel(lines, manual=places, fmt="{:,.6g}".format, fontsize=SMALL, colors=INK, inline_spacing=3)
     if estimates.min() < null < estimates.max():
         axes.contour(across, up, estimates, [null], colors=VERMILION, linewidths=1.8, linestyles="dashed")
 

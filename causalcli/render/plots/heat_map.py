@@ -4,14 +4,15 @@ import math
 
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
 
-from causalcli.render.blocks import Table, as_cell, shade_colour
+from causalcli.render.blocks import Cell, Table, as_cell, shade_colour
 from causalcli.render.pages.sensitivity import grid
-from causalcli.render.plots.labels import fitted
+from causalcli.render.plots.labels import fitted, legend_below
 from causalcli.render.plots.style import FONT_SIZE, GREY, INK, PALE
 from causalcli.results.sensitivity import SensitivityResult
 
-_LETTERS_ACROSS, _MOST_ROWS = 52, 13  # that can be read
+_LETTERS_ACROSS, _MOST_ROWS = 58, 13  # that can be read
 _MOST_SHAPES = 900  # more cells than this are stored as an image
 
 
@@ -24,7 +25,7 @@ def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
     axes.pcolormesh(colours, edgecolors="none" if fine else "white", linewidth=0.6, rasterized=fine)
     longest = max(len(text.strip()) for text in (*table.header[1:], *(cell.text for row in cells for cell in row)))
     rows, columns = _spaced(height, _MOST_ROWS), _spaced(width, max(_LETTERS_ACROSS // (longest + 1), 1))
-    size = FONT_SIZE - (1.5 if len(columns) * (longest + 1) <= 0.85 * _LETTERS_ACROSS else 2.5)
+    size = FONT_SIZE - (1.5 if len(columns) * (longest + 1) <= 0.8 * _LETTERS_ACROSS else 2.5)
     for row, column in ((row, column) for row in rows for column in columns):
         cell = cells[row][column]
         colour = GREY if cell.shade is None else INK
@@ -33,8 +34,23 @@ def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
     axes.set_yticks([at + 0.5 for at in rows], [as_cell(table.rows[at][0]).text for at in rows], size=size + 0.5)
     axes.set_xlabel(f"confounder's coefficient on {fitted(result.outcome, 22)}")
     axes.set_ylabel(f"its coefficient on {fitted(result.treatment, 22)}")
+    axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+    _key(axes, [cell for row in cells for cell in row])
+
+
+def _key(axes: Axes, cells: list[Cell]) -> None:
+    shades = [cell.shade for cell in cells if cell.shade is not None]
+    flipped = {cell.shade > 0 for cell in cells if cell.shade is not None and cell.text.endswith("*")}
+    keys = {
+        f"{word} no effect" + " (* flipped)" * ((sign > 0) in flipped): Patch(color=shade_colour(0.7 * sign))
+        for word, sign in (("above", 1), ("below", -1))
+        if any(shade * sign > 0 for shade in shades)
+    }
+    if len(shades) < len(cells):
+        keys["impossible"] = Patch(color=PALE)
+    legend_below(axes, keys)
 
 
 def _spaced(count: int, most: int) -> range:

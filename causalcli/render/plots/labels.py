@@ -1,10 +1,18 @@
-"""Users' names, cut to fit a plot."""
+"""Names and legends that fit a plot as narrow as a phone."""
 
+from collections.abc import Mapping
 from itertools import accumulate
 
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
+from causalcli.render.plots.style import FONT_SIZE
 from causalcli.words import printable
+
+WIDTH = 4.6  # inches: two plots fit across a page, and one stays legible on a phone
+SMALL = FONT_SIZE - 1.5
 
 
 def fitted(text: str, width: int) -> str:
@@ -17,3 +25,21 @@ def fitted(text: str, width: int) -> str:
         for letters, room in ((line, width // 2), (line[::-1], (width - 1) // 2))
     )
     return f"{line[:start]}…{line[len(line) - end :]}"
+
+
+def legend_below(axes: Axes, keys: Mapping[str, Artist]) -> None:
+    """Under the ticks and the axis's label."""
+    if keys:
+        axes.legend(
+            keys.values(),
+            keys,
+            loc="upper right",
+            bbox_to_anchor=(1, 0),
+            bbox_transform=axes.transAxes + ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans),
+            ncols=2 if max(map(cell_len, keys)) <= 27 else 1,
+            fontsize=SMALL,
+            borderaxespad=0,
+            columnspacing=1,
+            handlelength=1.5,
+            handletextpad=0.5,
+        )

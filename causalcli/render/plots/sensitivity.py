@@ -4,8 +4,20 @@ from matplotlib.figure import Figure
 
 from causalcli.render.plots.contour import draw_contour
 from causalcli.render.plots.heat_map import draw_heat_map
-from causalcli.render.plots.labels import fitted
+from causalcli.render.plots.labels import WIDTH, fitted
 from causalcli.results.sensitivity import SensitivityResult
+
+
+def contour_figure(result: SensitivityResult) -> Figure:
+    figure = Figure(figsize=(WIDTH, 4.3), layout="constrained")
+    draw_contour(figure.subplots(), result)
+    return figure
+
+
+def heat_map_figure(result: SensitivityResult) -> Figure:
+    figure = Figure(figsize=(WIDTH, 4.3), layout="constrained")
+    draw_heat_map(figure.subplots(), result)
+    return figure
 
 
 def sensitivity_figure(result: SensitivityResult) -> Figure:

@@ -1,0 +1,145 @@
+"""`causal report`."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from causalcli.api.inputs import Inputs, opened, taking
+from causalcli.api.provenance import provenance
+from causalcli.api.refute import gate_context
+from causalcli.api.report_parts import assessed_question, comparisons_of, graph_of, sensitivity_of
+from causalcli.checks.gate import run_gate
+from causalcli.confounding.assessment import benchmarks, obstacle
+from causalcli.errors import InputError
+from causalcli.files import FilePath, replacing
+from causalcli.options.analysis import Analysis, Reading
+from causalcli.options.fields import flag, options_of
+from causalcli.options.gate import Benchmarks, Gate, Grid
+from causalcli.render.junit import to_junit
+from causalcli.render.plots.sensitivity import sensitivity_figure
+from causalcli.render.plots.style import picture_format, to_png, to_svg
+from causalcli.render.report import is_report, to_document
+from causalcli.results.report import ReportResult, Topic
+from causalcli.words import listed
+
+Outputs = Mapping[str, FilePath | None]  # by option
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Report(ReportResult):
+    """`html` is the whole document, which a notebook shows. `str()` gives the verdict."""
+
+    @cached_property
+    def html(self) -> str:
+        return to_document(self)
+
+    def render(self, format: str = "table") -> str:
+        return self.html if format == "html" else super().render(format)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles from the notebook's.
+        style = "width:100%;height:48em;border:0"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+
+
+@taking(Analysis, Reading, Gate, Grid, Benchmarks)
+def report(
+    data: object = None,
+    *,
+    spec: FilePath | None = None,
+    output: FilePath | None = None,
+    junit: FilePath | None = None,
+    plot: FilePath | None = None,
+    **options: Any,
+) -> Report:
+    """Estimate, refute and bound an effect, and set it all out as one self-contained HTML page.
+
+    `output` names the file to write; with or without it, the result's `html` is the page. The other arguments, and
+    the `verdict`, are as for `refute` and `sensitivity`.
+    """
+    outputs = {"output": output, "junit": junit, "plot": plot}
+    _check_names(outputs)
+    with opened(data, spec, options, Gate, Grid, Benchmarks) as inputs, ExitStack() as drafts:
+        # Opened first, so that a file that cannot be written is refused before the work, and none is half done.
+        streams = {
+            name: drafts.enter_context(replacing(path, keep=inputs.files))
+            for name, path in outputs.items()
+            if path is not None
+        }
+        result = _analysed(inputs, outputs)
+        for name, stream in streams.items():
+            stream.write(_content(result, name, plot))
+    return result
+
+
+def unclaimed(path: str) -> str:
+    """`path`, for an output that the user did not name. It may replace only an earlier report."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as stream:
+            if not is_report(stream.read(1024)):
+                raise InputError(f"{path} exists, and is not a report of causal's", "name the file to write with -o")
+    return path
+
+
+def _check_names(outputs: Outputs) -> None:
+    output, plot = outputs["output"], outputs["plot"]
+    if output is not None and Path(output).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(f"a report is HTML, and {output} would not say so", "end its name with .html")
+    if plot is not None:
+        picture_format(plot)
+    paths = [os.path.realpath(path) for path in outputs.values() if path is not None]
+    if len(set(paths)) < len(paths):
+        raise InputError("two outputs would go to the same file", "give -o, --junit and --plot a file each")
+
+
+def _analysed(inputs: Inputs, outputs: Outputs) -> Report:
+    question, asked = inputs.question, inputs.options(Benchmarks)
+    if inputs.given.get("multiples") is not None and not asked.benchmark:
+        raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
+    given = {**inputs.given, "plot": outputs["plot"]}
+    wanted = [name for name in (*options_of(Benchmarks), *options_of(Grid), "plot") if given.get(name) is not None]
+    hindrance = obstacle(assessed_question(question))
+    if hindrance and wanted:
+        raise _refusal(wanted, hindrance)
+    named = [] if hindrance else list(benchmarks(question, inputs.header, asked))
+
+    context = gate_context(inputs)
+    notes: dict[Topic, str | None] = {}
+    graph, notes["graph"] = graph_of(question)
+    comparisons, notes["balance"] = comparisons_of(context.findings)
+    try:
+        sensitivity, notes["sensitivity"] = sensitivity_of(inputs, context, named)
+    except InputError as error:
+        if wanted:
+            raise _refusal(wanted, error) from None
+        sensitivity, notes["sensitivity"] = (), f"There is no sensitivity analysis: {error.cause}."
+    if "plot" in wanted and len(sensitivity) > 1:
+        raise InputError("--plot draws one effect, and there are several", "give one --contrast, and no --by")
+    return Report(
+        **vars(run_gate(context)),
+        output=None if outputs["output"] is None else os.fspath(outputs["output"]),
+        provenance=provenance(inputs, context.findings.prepared.table, outputs),
+        notes={topic: note for topic, note in notes.items() if note},
+        sensitivity=sensitivity,
+        comparisons=comparisons,
+        graph=graph,
+        description=question.spec and question.spec.description,
+    )
+
+
+def _refusal(options: list[str], reason: InputError) -> InputError:
+    if reason.cause.startswith("--"):
+        return reason
+    return InputError(f"{listed(map(flag, options))} cannot be honoured: {reason.cause}", reason.fix)
+
+
+def _content(result: Report, option: str, plot: FilePath | None) -> bytes:
+    if option == "plot" and plot is not None:
+        figure = partial(sensitivity_figure, result.sensitivity[0])
+        return to_svg(figure).encode() if picture_format(plot) == "svg" else to_png(figure)
+    return (to_junit(result) if option == "junit" else result.html).encode()

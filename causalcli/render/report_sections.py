@@ -1,0 +1,221 @@
+"""What each section of a report says and shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from causalcli.render.blocks import Bullets, Code, Facts, Heading, Paragraph
+from causalcli.render.formats import warning_blocks
+from causalcli.render.pages import estimate, refute, sensitivity
+from causalcli.render.pages.answer import interval_text
+from causalcli.render.pages.report import judgement
+from causalcli.render.plots.balance import IMBALANCED, MAX_TERMS, Differences, balance_figure, differences
+from causalcli.render.plots.forest import Key, forest_figure, grouped_effects, key_text
+from causalcli.render.plots.overlap import overlap_figure
+from causalcli.render.plots.sensitivity import contour_figure, heat_map_figure
+from causalcli.render.report_graph import condensed
+from causalcli.render.report_parts import Beside, Folded, Panel, Part, Picture, Tiles
+from causalcli.results.estimate import Balance
+from causalcli.results.report import ReportResult, Topic
+from causalcli.results.sensitivity import SensitivityResult
+from causalcli.words import counted, listed, percent
+
+_MOST_BOXES, _MOST_ARROWS, _MOST_COMPARISONS = 80, 400, 3
+
+
+def sections(result: ReportResult) -> dict[str, list[Part]]:
+    """By title."""
+    builders = {
+        "Answer": _answer,
+        "Graph": _graph,
+        "Estimates": _estimates,
+        "Balance and overlap": _comparisons,
+        "Checks": refute.check_tables,
+        "Hidden confounding": _sensitivity,
+        "Reproduce": _reproduce,
+    }
+    return {title: list(build(result)) for title, build in builders.items()}
+
+
+def question(result: ReportResult) -> str:
+    contrasts = list(dict.fromkeys(effect.contrast for effect in result.estimates))
+    arms = [contrast for contrast in contrasts if contrast is not None]
+    change = "were one unit higher"
+    if arms:
+        change = f"were {listed((first for first, _ in arms), 'or', limit=6)} rather than {arms[0][1]}"
+    where = f", at each level of {result.by}" * bool(result.by)
+    return f"How would {result.outcome} differ if {result.treatment} {change}{where}?"
+
+
+def _note(result: ReportResult, topic: Topic) -> list[Paragraph]:
+    return [Paragraph(result.notes[topic])] if topic in result.notes else []
+
+
+def _answer(result: ReportResult) -> Iterator[Part]:
+    # A reader who stops after the first lines must not leave with a refuted number.
+    if result.failures:
+        yield Panel(judgement(result), "bad")
+    quoted = [effect for effect in result.estimates if effect.method == result.answer]
+    if result.answer in result.rejected_methods:
+        yield Paragraph("The graph rejects this analysis, so its estimate does not answer the question.", "strong")
+    elif result.failures:
+        yield Paragraph("Do not rely on what follows until that is resolved.", "strong")
+    if len(quoted) > 1:
+        yield Paragraph(f"There are {len(quoted):,} effects, set side by side under Estimates.")
+    yield from estimate.answer(result)
+    if len(quoted) == 1:
+        yield _headline(result)
+    if not result.failures:
+        yield Panel(judgement(result), "warn" if any(one.verdict == "warn" for one in result.checks) else "good")
+    yield from warning_blocks(result)
+
+
+def _headline(result: ReportResult) -> Tiles:
+    written = estimate.figure_format([*result.naive, *result.estimates])
+    quoted = next(effect for effect in result.estimates if effect.method == result.answer)
+    name = "estimate" if quoted.scale == "difference" else quoted.scale.replace("-", " ")
+    label = f"{'refuted ' * bool(result.failures)}{name}, by {estimate.analysis_name(quoted)}"
+    figures = [
+        (text, written(effect.estimate), f"{result.level * 100:g}% interval {interval_text(effect, written)}")
+        for text, effect in ((label, quoted), ("naive comparison", result.naive[0]))
+    ]
+    rows = result.rows
+    remark = "none left out" if rows.used == rows.read else f"of {rows.read:,} read"
+    return Tiles([*figures, ("rows used", f"{rows.used:,}", remark)])
+
+
+def _graph(result: ReportResult) -> Iterator[Part]:
+    yield from _note(result, "graph")
+    if result.graph is None:
+        return
+    from causalcli.render.plots.graph import graph_figure
+
+    if reasons := estimate.rejection(result):
+        yield Panel(reasons, "bad")
+    else:
+        held = listed(one.name for one in result.graph.variables if one.adjusted) or "nothing"
+        chooser = (
+            "The graph chose to adjust" if result.adjustment_chosen else "The graph accepts this analysis, adjusting"
+        )
+        yield Paragraph(f"{chooser} for {held}.")
+    drawn, merged = condensed(result.graph)
+    if len(drawn.variables) + len(drawn.bidirected) > _MOST_BOXES or len(drawn.edges) > _MOST_ARROWS:
+        sizes = f"{counted(len(result.graph.variables), 'variable')} and {counted(len(result.graph.edges), 'edge')}"
+        yield Paragraph(f"With {sizes}, it is too large to read on a page. The spec, under Reproduce, has all of it.")
+        return
+    caption = "An arrow allows a direct effect. Each missing arrow is an assumption that there is none."
+    caption += " Variables with the same causes and effects share a box." * bool(merged)
+    yield Picture(partial(graph_figure, drawn), "The assumed causes", caption, natural=True)
+    if merged:
+        yield Folded("Variables that share a box", [Bullets([", ".join(names) for names in merged.values()])])
+
+
+def _estimates(result: ReportResult) -> Iterator[Part]:
+    drawn = sum(map(len, grouped_effects(result).values()))
+    caption = f"Lines are {result.level * 100:g}% intervals. Naive is the plain comparison, with nothing adjusted for."
+    if result.rejected_methods or any(effect.supported is False for effect in result.estimates):
+        caption += " A cross marks an estimate that the graph or the overlap does not support."
+    if drawn < len(result.naive) + len(result.estimates):
+        caption += f" These are the first {drawn}; the table has them all."
+    yield Beside(
+        [Picture(partial(forest_figure, result), "Naive and adjusted estimates", caption), estimate.facts(result)]
+    )
+    yield estimate.effects_table(result)
+    yield from estimate.details(replace(result, balance=()))
+
+
+def _comparisons(result: ReportResult) -> Iterator[Part]:
+    yield from _note(result, "balance")
+    groups: dict[Key, list[Balance]] = {}
+    for table in result.comparisons:
+        groups.setdefault((table.contrast, table.group), []).append(table)
+    shown = sorted(groups, key=lambda key: -_distance(groups[key][0]))[:_MOST_COMPARISONS]
+    if len(shown) < len(groups):
+        yield Paragraph(f"Of the {len(groups):,} comparisons, the {len(shown)} whose arms differ most are shown.")
+    for key in (key for key in groups if key in shown):
+        if heading := key_text(result, key):
+            yield Heading(heading)
+        yield from _comparison(result, groups[key])
+    if result.balance:
+        yield Folded("Balance in figures", list(estimate.details(replace(result, estimates=()))))
+
+
+def _distance(table: Balance) -> float:
+    return max(map(abs, differences([table])[0].values()), default=0)
+
+
+def _comparison(result: ReportResult, tables: Sequence[Balance]) -> Iterator[Part]:
+    (before, afters), table = differences(tables), tables[0]
+    pictures = []
+    if before:
+        text = [_imbalance("Unadjusted", before), *(_imbalance(f"After {name}", one) for name, one in afters.items())]
+        if not afters:
+            text.append(f"The method {table.method} reweights no rows: its model of the outcome has to bridge any gap.")
+        yield Paragraph(" ".join(text))
+        caption = (
+            f"The mean in arm {table.contrast[0]} less that in arm {table.contrast[1]}, in standard deviations. "
+            f"Within the band, ±{IMBALANCED}, they are usually thought alike."
+        )
+        caption += f" These are the {MAX_TERMS} least balanced of {len(before):,} columns." * (len(before) > MAX_TERMS)
+        pictures.append(Picture(partial(balance_figure, tables), "Balance", caption))
+    model = "boosted trees" if table.method == "dml" else "logistic regression"
+    caption = (
+        f"The propensity, by {model} on the adjustment terms, on a log-odds axis. "
+        "Rows with nothing opposite them have no counterpart in the other arm."
+    )
+    yield Beside([*pictures, Picture(partial(overlap_figure, table, result.treatment), "Overlap", caption)])
+
+
+def _imbalance(when: str, found: Differences) -> str:
+    beyond = [name for name, value in found.items() if abs(value) > IMBALANCED]
+    if not beyond:
+        return f"{when}, the arms are within {IMBALANCED} standard deviations on every column."
+    worst = max(beyond, key=lambda name: abs(found[name]))
+    if len(beyond) == 1:
+        return f"{when}, the arms differ on {worst}, by {abs(found[worst]):.2f} standard deviations."
+    return (
+        f"{when}, the arms differ on {len(beyond):,} of {len(found):,} columns, most on {worst} "
+        f"({abs(found[worst]):.2f} standard deviations)."
+    )
+
+
+def _sensitivity(result: ReportResult) -> Iterator[Part]:
+    yield from _note(result, "sensitivity")
+    for one in result.sensitivity:
+        which = key_text(result, (one.estimates[0].contrast, one.estimates[0].group))
+        for part in _assessment(one):
+            yield Heading(f"{which}: {part.text}") if which and isinstance(part, Heading) else part
+
+
+def _assessment(result: SensitivityResult) -> Iterator[Part]:
+    yield from sensitivity.strength(result)
+    contour = (
+        "Each line joins the confounders that would, at worst, move the estimate to its label. Beyond the dashed line, "
+        f"which passes through {percent(result.robustness_value)} on both axes, the effect is gone."
+    )
+    simulated = " ".join(block.text for block in sensitivity.grid_sentences(result) if isinstance(block, Paragraph))
+    yield Beside(
+        [
+            Picture(partial(contour_figure, result), "By the confounder's strength", contour),
+            Picture(partial(heat_map_figure, result), "With a simulated confounder", simulated),
+        ]
+    )
+    yield from sensitivity.bounds(result)
+
+
+def _reproduce(result: ReportResult) -> Iterator[Part]:
+    found = result.provenance
+    yield Code(found.command)
+    yield from map(Paragraph, found.notes)
+    hashed = "of the file" if found.sha256_of == "file" else "of the columns used, since there was no single file"
+    yield Facts(
+        [
+            ("data", result.data),
+            ("SHA-256", f"{found.sha256} ({hashed})"),
+            ("seed", str(found.seed)),
+            ("versions", ", ".join(f"{name}\N{NO-BREAK SPACE}{version}" for name, version in found.versions.items())),
+        ]
+    )
+    if found.spec_text is not None:
+        yield Heading(f"The spec, {result.spec}")
+        yield Code(found.spec_text)

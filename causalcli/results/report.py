@@ -1,0 +1,45 @@
+"""What a report holds: all that `refute` finds, and what is drawn beside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from causalcli.results.base import HIDDEN
+from causalcli.results.estimate import Balance, EstimateResult
+from causalcli.results.graph import Diagram
+from causalcli.results.refute import RefuteResult
+from causalcli.results.sensitivity import SensitivityResult
+
+Topic = Literal["graph", "balance", "sensitivity"]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    command: str  # for a shell
+    notes: tuple[str, ...]  # what the command cannot say
+    spec_text: str | None
+    sha256: str
+    sha256_of: Literal["file", "columns"]
+    seed: int
+    versions: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ReportResult(RefuteResult):
+    command = "report"
+
+    output: str | None
+    provenance: Provenance
+    notes: Mapping[Topic, str]  # why a section is missing, or covers less than the whole analysis
+    sensitivity: tuple[SensitivityResult, ...] = field(metadata=HIDDEN)  # each has just its own effect
+    comparisons: tuple[Balance, ...] = field(metadata=HIDDEN)  # `balance`, or else the arms as they came
+    graph: Diagram | None = field(metadata=HIDDEN)
+    description: str | None = field(metadata=HIDDEN)  # the spec's
+
+    def to_dict(self) -> dict[str, Any]:
+        repeated = {"schema", "command", *(one.name for one in fields(EstimateResult))}
+        sensitivity = [
+            {"effect": found["estimates"][0], **{key: value for key, value in found.items() if key not in repeated}}
+            for found in (one.to_dict() for one in self.sensitivity)
+        ]
+        return {**super().to_dict(), "sensitivity": sensitivity}
