@@ -11,8 +11,9 @@ _NUMBERS = {False: re.compile(_NUMBER.format(r"\.")), True: re.compile(_NUMBER.f
 LEADING_ZERO = re.compile(r"^\s*[+-]?0[0-9]")
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!|##+)|Err:\d{3}")
 TOTAL = re.compile(
-    r"""(?: (?:.{1,30}\ )? (?:sub-?)?total(?:s|e|es)? | totaux | totaal | sum | summe | suma | soma | gesamt\w* | insgesamt
-          | итого | 合计 | 合計 | mean | average | overall | all ) (?:\ \(.*|\ (?:of|for|all)\ .*|\W*)""",
+    r"""(?: (?:.{1,30}\ )? (?:sub-?)?total(?:s|e|es)? | totaux | totaal | sum | summe | suma | soma
+          | gesamt\w* | insgesamt | итого | 合计 | 合計 | mean | average | overall | all )
+        (?:\ \(.*|\ (?:of|for|all)\ .*|\W*)""",
     re.VERBOSE | re.IGNORECASE,
 )
 

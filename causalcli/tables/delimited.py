@@ -20,7 +20,7 @@ from causalcli.tables.dialect import closes_properly, decimal_marks, has_decimal
 from causalcli.tables.header import SAMPLE_ROWS, header_index, names_and_notices
 from causalcli.tables.part import Cells, Part, Request, too_long_for_floats
 from causalcli.tables.polars_frames import text_cells
-from causalcli.tables.shape import is_grid
+from causalcli.tables.shape import SPACES, is_grid
 from causalcli.tables.text_files import LONGEST_RECORD, TextFile
 from causalcli.words import counted
 
@@ -40,7 +40,7 @@ class DelimitedPart(Part):
         self._separator = separator_of(text)
         sample = list(islice(records(text, self._separator), SAMPLE_ROWS))
         rows = [cells for _, _, cells in sample]
-        if not any(map(_filled, rows)):
+        if not any(cell.strip() for row in rows for cell in row):
             raise InputError(f"{self.name} is empty", "check the step that made it")
         index = header_index(rows)
         self.header, self.notices = names_and_notices(rows, index, self.name)
@@ -203,7 +203,7 @@ class DelimitedPart(Part):
 def _filled(cells: Sequence[str]) -> int:
     """The number of cells up to the last that is not blank."""
     count = len(cells)
-    while count and not cells[count - 1].strip():
+    while count and not cells[count - 1].strip(SPACES):
         count -= 1
     return count
 

@@ -48,6 +48,8 @@ def open_data(data: object, reading: Reading) -> Iterator[Source]:
             yield PartsSource(_FRAME, [Member(_frame_part(data))], reading.na)
             return
         name = "stdin" if data == "-" else os.fspath(data)
+        if not name:
+            raise InputError("the name of the data file is empty", "name a file, or give - for standard input")
         with _file_errors(name):
             path = Path(os.path.expanduser(data))  # noqa: PTH111  (Path's own raises on a name such as ~draft.csv)
             if data == "-":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from causalcli.expressions.values import Integers
 
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
+SPACES = " \t\r\n\xa0\u3000"  # all that a blank cell holds
 _ONE = np.uint64(1)
 
 Bits = NDArray[np.uint64]  # one bit for each byte of the text
@@ -65,7 +66,7 @@ def _set_before(bits: Bits, positions: Integers) -> Integers:
 
 
 def _has_blank_record(chunk: bytes, ends: Integers, separator: str) -> bool:
-    padding = f' \t"\r\n{separator}'.encode()
+    padding = f'{SPACES}"{separator}'.encode()
     text, is_padding = np.frombuffer(chunk, np.uint8), np.zeros(256, dtype=bool)
     is_padding[list(padding)] = True
     starts, ends = ends[:-1] + 1, ends[1:]

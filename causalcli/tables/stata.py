@@ -26,15 +26,21 @@ class StataPart(Part):
             self.header = list(reader.variable_labels())
             # pandas has no public way to the number of rows, the formats, or which variable has which labels.
             self._rows, self._formats, label_names = (vars(reader)[key] for key in ("_nobs", "_fmtlist", "_lbllist"))
+            if self._rows > path.stat().st_size:
+                raise ValueError("it claims more rows than it has bytes")
             label_sets = reader.value_labels()
         self._labels = [label_sets.get(name, {}) for name in label_names]
 
     @contextmanager
     def _reader(self) -> Iterator[StataReader]:
         try:
-            with self._path.open("rb") as file, StataReader(file, convert_categoricals=False) as reader:
+            with (
+                warnings.catch_warnings(action="ignore"),  # pandas' remarks on old encodings and leap seconds
+                self._path.open("rb") as file,
+                StataReader(file, convert_categoricals=False) as reader,
+            ):
                 yield reader
-        except (ValueError, struct.error, OSError, LookupError, OverflowError) as error:
+        except (ValueError, struct.error, OSError, LookupError, OverflowError, AttributeError, StopIteration) as error:
             cause = f"cannot read {self.name} as a Stata file: {error}"
             raise InputError(cause, "the file may be truncated or damaged; save it again") from None
 
@@ -42,7 +48,7 @@ class StataPart(Part):
         # Whether labels stand in for numbers depends on all rows, so the columns are read whole.
         require_memory(16 * self._rows * len(requests), f"reading {self.name}", "save it as Parquet or CSV")
         names, blocks = [self.header[request.index] for request in requests], []
-        with self._reader() as reader, warnings.catch_warnings(action="ignore"):
+        with self._reader() as reader:
             for rows in block_ranges(range(self._rows), len(self.header)):
                 blocks.append(reader.read(len(rows), columns=names or None))  # type: ignore[attr-defined]
         if blocks:

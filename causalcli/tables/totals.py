@@ -47,7 +47,7 @@ class Totals:
             self._check_row(0, head[:, :1], head[:, 1:])
 
     def _check_row(self, row: int, apart: Floats, near: Floats) -> None:
-        """The first of the rows set `apart` against all the rest, some of which are `near`. Both are (columns, rows)."""
+        """The first row set `apart` against all the rest, some of which are `near`. Both are (columns, rows)."""
         values, known = apart[:, 0], np.isfinite(apart)
         rest = np.array(list(self._sums.values())) - apart.sum(axis=1, where=known)
         count = np.array(list(self._counts.values())) - known.sum(axis=1)

@@ -1,6 +1,7 @@
 """The cells of one sheet of a workbook."""
 
 import html
+import logging
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +26,8 @@ from causalcli.words import listed, suggestion
 
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c ([^<>]*\bt="e"[^<>]*)>(?:<(?:\w+:)?f\b[^<]*(?:</[\w:]+>)?)?\s*<[\w:]+>([^<]*)')
 _ADDRESS = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
+
+logging.getLogger("calamine").addHandler(logging.NullHandler())  # the reader remarks on every chart sheet
 
 
 class SheetPart(Part):
@@ -52,7 +55,7 @@ class SheetPart(Part):
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, OSError) as error:
             cause = f"cannot read {self.name} as a workbook: {str(error).splitlines()[0]}"
             fix = "it may be truncated, protected by a password or a zip of other files; unpack it or save it again"
             raise InputError(cause, fix) from None

@@ -48,6 +48,7 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "spaces around quotes": quoted(CLEAN, " , "),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n", 3) + ",,,\n , , ,\n\n",
+    "no-break spaces": CLEAN + "\xa0,\xa0,\xa0,\xa0\n",
     "bare separators": CLEAN + ",,,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header": f"{HEADER},\n{BODY}",

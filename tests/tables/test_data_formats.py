@@ -88,6 +88,7 @@ def test_what_is_not_data(tmp_path, monkeypatch):
     assert "did you mean 'data.csv'" in refusal(tmp_path / "dta.csv")
     assert "name their folder" in refusal(tmp_path / "*.csv")
     assert "download it first" in refusal("https://example.invalid/data.csv")
+    assert "name of the data file is empty" in refusal("")
     assert "dict" in refusal(CELLS)
     assert "collect()" in refusal(pl.LazyFrame(CELLS))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
@@ -97,7 +98,7 @@ def test_what_is_not_data(tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal and a named pipe")
 def test_a_terminal_is_refused_and_a_named_pipe_is_read(tmp_path, monkeypatch):
     keyboard, terminal = os.openpty()
-    with open(keyboard), open(terminal) as stdin:
+    with os.fdopen(keyboard), os.fdopen(terminal) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
         assert "name a data file" in refusal("-")
     os.mkfifo(tmp_path / "pipe")
