@@ -1,0 +1,168 @@
+"""The page of `study`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from causalcli.render.blocks import Block, Bullets, Cell, Facts, Heading, Paragraph, Table
+from causalcli.render.pages.answer import contrast_text
+from causalcli.results.study import SampleSize, StudyCell, StudyResult
+from causalcli.words import listed, number, percent
+
+Keyed = StudyCell | SampleSize
+Columns = dict[str, Callable[[StudyCell], str | Cell]]
+
+_ESTIMANDS = {
+    "ate": "the average effect (ATE)",
+    "att": "the average effect on the treated (ATT)",
+    "atc": "the average effect on the controls (ATC)",
+    "ato": "the average effect with overlap weights (ATO)",
+    "late": "the average effect on those whom the instrument moves (LATE)",
+}
+
+
+def page(result: StudyResult) -> list[Block]:
+    blocks: list[Block] = [Heading(f"Study of the effect of {result.treatment} on {result.outcome}"), _facts(result)]
+    blocks += [_scores(result), Paragraph(" ".join(_legend(result)), "quiet")]
+    if result.adjustment_reasons:
+        blocks += [Paragraph("The graph rejects this analysis.", "bad"), Bullets(result.adjustment_reasons)]
+    return [*blocks, *_verdicts(result), *_sample_sizes(result)]
+
+
+def distinctions(result: StudyResult) -> list[tuple[str, Callable[[Keyed], str]]]:
+    """What, besides the size, tells the cells apart: a title and a reader for each."""
+    keys: list[tuple[str, Callable[[Keyed], str]]] = [(name, _param_reader(name)) for name in result.swept]
+    keys.append(("method", lambda one: one.method))
+    if len({cell.contrast for cell in result.cells}) > 1:
+        keys.append(("contrast", lambda one: contrast_text(one.contrast)))
+    if result.by:
+        keys.append((result.by, lambda one: str(one.group)))
+    return keys
+
+
+def _param_reader(name: str) -> Callable[[Keyed], str]:
+    return lambda one: f"{one.params[name]:.10g}"
+
+
+def _facts(result: StudyResult) -> Facts:
+    first, sizes = result.cells[0], {cell.n for cell in result.cells}
+    fixed = ", ".join(f"{name} = {value:g}" for name, value in first.params.items() if name not in result.swept)
+    of_each = f"of {first.n:,} rows" if len(sizes) == 1 else "of each size"
+    compared = contrast_text(first.contrast) if len({cell.contrast for cell in result.cells}) == 1 else ""
+    pairs = [
+        ("spec", result.spec),
+        ("params", fixed),
+        ("runs", f"{result.runs:,} data sets {of_each}, from seed {result.seed}"),
+        ("adjusted for", (", ".join(result.adjust) or "nothing") + " (chosen by the graph)" * result.adjustment_chosen),
+        *result.choices,
+        ("contrast", compared),
+        ("truth", _truth(result)),
+    ]
+    return Facts([(label, text) for label, text in pairs if text])
+
+
+def _truth(result: StudyResult) -> str:
+    methods: dict[str, dict[str, None]] = {}
+    for cell in result.cells:
+        methods.setdefault(cell.estimand, {})[cell.method] = None
+    text = "; ".join(_ESTIMANDS[name] + f" for {listed(own)}" * (len(methods) > 1) for name, own in methods.items())
+    text += f", as {'an' if result.scale == 'odds-ratio' else 'a'} {result.scale.replace('-', ' ')}" * (
+        result.scale != "difference"
+    )
+    text += ", in each subgroup" * bool(result.by) + ", before any row is left out" * result.filtered
+    return f"{_true_value(result.cells[0])}, {text}" if _has_one_truth(result) else text
+
+
+def _has_one_truth(result: StudyResult) -> bool:
+    return len({cell.truth for cell in result.cells}) == 1
+
+
+def _true_value(cell: StudyCell) -> str:
+    return f"{cell.truth:.6g}" if not cell.mc_se.truth else _with_error(cell.truth, cell.mc_se.truth)
+
+
+def _with_error(value: float | None, error: float | None, decimals: int | None = None) -> str:
+    if value is None or error is None:
+        return "n/a"
+    decimals = _decimals([error]) if decimals is None else decimals
+    if decimals > 6 or abs(value) >= 1e7:
+        return f"{number(value, 3)} ({number(error, 1)})"
+    return f"{value:z.{decimals}f} ({error:.{decimals}f})"
+
+
+def _decimals(errors: Sequence[float | None]) -> int:
+    """Enough for the first digit of the smallest error."""
+    return max(-math.floor(math.log10(min(filter(None, errors), default=1e-3))), 0)
+
+
+def _share(value: float | None, error: float | None) -> str:
+    return "n/a" if value is None or error is None else f"{value:.1%} ({100 * error:.1f})"
+
+
+def _scores(result: StudyResult) -> Table:
+    cells, keys = result.cells, distinctions(result)
+    decimals = _decimals([cell.mc_se.bias for cell in cells])
+    rmse_decimals = _decimals([cell.mc_se.rmse for cell in cells])
+    columns: Columns = {} if _has_one_truth(result) else {"truth": _true_value}
+    columns |= {
+        "bias": lambda one: _with_error(one.bias, one.mc_se.bias, decimals),
+        "RMSE": lambda one: _with_error(one.rmse, one.mc_se.rmse, rmse_decimals),
+        "coverage": lambda one: Cell(
+            _share(one.coverage, one.mc_se.coverage), "bad" if result.undercovers(one) else "plain"
+        ),
+        "power": lambda one: _share(one.power, one.mc_se.power),
+    }
+    if any(cell.failures for cell in cells):
+        columns["failed"] = lambda one: f"{one.failures:,} ({one.mc_se.failures:.0f})"
+    if any(cell.refuted is not None for cell in cells):
+        columns["refuted"] = lambda one: _share(one.refuted, one.mc_se.refuted)
+    sized = len({cell.n for cell in cells}) > 1
+    rows = [
+        [*[f"{cell.n:,}"] * sized, *(read(cell) for _, read in keys), *(read(cell) for read in columns.values())]
+        for cell in cells
+    ]
+    header = [*["n"] * sized, *(title for title, _ in keys), *columns]
+    return Table(header, rows, ("r" * (sized + len(result.swept))).ljust(sized + len(keys), "l") + "r" * len(columns))
+
+
+def _legend(result: StudyResult) -> Iterator[str]:
+    yield f"Monte Carlo errors are in brackets. Coverage is how often the {result.level * 100:g}% interval holds the"
+    yield f"truth, and power how often it excludes {result.null_value:g}."
+    if any(cell.truth == result.null_value for cell in result.cells):
+        yield "Where there is no effect, that is the rate of false alarms."
+    if result.scale != "difference":
+        yield "Bias, RMSE and the truth's error are on the log scale."
+    if not any(cell.failures for cell in result.cells):
+        yield "No fit failed."
+
+
+def _verdicts(result: StudyResult) -> Iterator[Block]:
+    for method in dict.fromkeys(cell.method for cell in result.cells):
+        own = [cell for cell in result.cells if cell.method == method]
+        short = [cell for cell in own if result.undercovers(cell)]
+        if short:
+            worst = min(short, key=lambda cell: cell.coverage or 0)
+            biased = abs(worst.bias or 0) > max(3 * (worst.mc_se.bias or 0), 0.25 * (worst.sd or 0))
+            why = "the estimates are biased" if biased else "they are too narrow"
+            often = f"{'as little as ' * (len(own) > 1)}{percent(worst.coverage or 0)}"
+            yield Paragraph(f"The intervals of {method} hold the truth in {often} of runs: {why}.", "bad")
+        rates: dict[str, float] = {}
+        for cell in own:
+            rates |= {name: max(rate, rates.get(name, 0)) for name, rate in (cell.refuted_by or {}).items()}
+        if rates:
+            fired = listed(f"{name} ({percent(rates[name])})" for name in sorted(rates, key=lambda name: -rates[name]))
+            yield Paragraph(f"The checks that refuted {method}{', at their most frequent' * (len(own) > 1)}: {fired}.")
+
+
+def _sample_sizes(result: StudyResult) -> Iterator[Block]:
+    if not result.sample_sizes or result.target_power is None:
+        return
+    keys = distinctions(result)
+    rows = [
+        [*(read(size) for _, read in keys), f"{size.n:,} ({size.mc_se:,.0f})" if size.n else f"none: {size.reason}"]
+        for size in result.sample_sizes
+    ]
+    yield Heading(f"Rows needed for {result.target_power * 100:g}% power")
+    yield Table([*(title for title, _ in keys), "rows"], rows, "l" * (len(keys) + 1))
+    sizes = {size.n for size in result.sample_sizes}
+    if any(cell.n in sizes and result.undercovers(cell) for cell in result.cells):
+        yield Paragraph("Where the intervals miss the truth, this is the power to find a wrong answer.", "bad")

@@ -1,0 +1,90 @@
+"""What `study` finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from causalcli.results.base import HIDDEN, OPTIONAL, Result
+from causalcli.results.estimate import Contrast
+
+
+@dataclass(frozen=True)
+class MonteCarloErrors:
+    truth: float
+    bias: float | None
+    rmse: float | None
+    coverage: float | None
+    power: float
+    failures: float
+    refuted: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyCell:
+    """One analysis at one size and one setting of the params. For a ratio, all but `truth` are on the log scale."""
+
+    n: int
+    params: Mapping[str, float]
+    method: str
+    contrast: Contrast
+    group: str | None
+    estimand: str  # that `truth` is the value of
+    truth: float
+    bias: float | None  # this and the next four are of the fits that did not fail; None if fewer than two
+    rmse: float | None
+    sd: float | None
+    mean_se: float | None
+    coverage: float | None
+    power: float  # of all runs: a failed fit finds nothing
+    failures: int
+    refuted: float | None
+    mc_se: MonteCarloErrors
+    failed_because: str | None = field(default=None, metadata=OPTIONAL)  # the commonest cause
+    refuted_by: Mapping[str, float] | None = field(default=None, metadata=OPTIONAL)
+    variance_weighted: float | None = field(default=None, metadata=OPTIONAL)  # what ols aims at, if not `truth`
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSize:
+    params: Mapping[str, float]
+    method: str
+    contrast: Contrast
+    group: str | None
+    n: int | None
+    mc_se: float | None
+    reason: str | None = field(default=None, metadata=OPTIONAL)  # why there is no `n`
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class StudyResult(Result):
+    command = "study"
+
+    spec: str
+    treatment: str
+    outcome: str
+    adjust: tuple[str, ...]
+    adjustment_valid: bool | None
+    adjustment_reasons: tuple[str, ...]
+    by: str | None
+    scale: str
+    level: float
+    runs: int
+    seed: int
+    swept: tuple[str, ...]
+    cells: tuple[StudyCell, ...]
+    target_power: float | None = field(default=None, metadata=OPTIONAL)
+    sample_sizes: tuple[SampleSize, ...] | None = field(default=None, metadata=OPTIONAL)
+    searched: tuple[StudyCell, ...] = field(default=(), metadata=HIDDEN)  # on the way to the sample sizes
+    choices: tuple[tuple[str, str], ...] = field(default=(), metadata=HIDDEN)  # instruments, clusters and the like
+    adjustment_chosen: bool = field(default=False, metadata=HIDDEN)
+    filtered: bool = field(default=False, metadata=HIDDEN)  # the spec has `select` or `missing`
+
+    @property
+    def null_value(self) -> float:
+        return 0.0 if self.scale == "difference" else 1.0
+
+    def undercovers(self, cell: StudyCell) -> bool:
+        """Whether the intervals miss the truth clearly more often than they should."""
+        fitted = self.runs - cell.failures
+        if cell.coverage is None:
+            return False
+        return bool(cell.coverage < self.level - max(3 * (self.level * (1 - self.level) / fitted) ** 0.5, 0.01))

@@ -1,0 +1,1 @@
+"""Monte Carlo studies: simulate, estimate, and score the estimates against the truth."""

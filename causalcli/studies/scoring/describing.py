@@ -1,0 +1,72 @@
+"""A study's result record, and what to warn of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from causalcli.results.base import Notice
+from causalcli.results.study import StudyCell, StudyResult
+from causalcli.studies.scoring.laboratory import Laboratory
+from causalcli.words import listed, number
+
+_COARSE_TRUTH = 0.25  # of the estimates' spread; at that, coverage loses under a point on average
+
+
+def study_result(laboratory: Laboratory, cells: Sequence[StudyCell]) -> StudyResult:
+    question = laboratory.question
+    spec, roles, analysis = question.spec, question.roles, question.analysis
+    assert spec is not None
+    choices = {
+        "formula": analysis.formula,
+        "instruments": ", ".join(term.label for term in roles.instruments),
+        "mediators": ", ".join(term.label for term in roles.mediators),
+        "fixed effects": ", ".join(factor.label for factor in roles.fixed_effects),
+        "clusters": roles.cluster and roles.cluster.label,
+        "weights": roles.weights and roles.weights.label,
+        "errors": analysis.se,
+    }
+    result = StudyResult(
+        spec=spec.file,
+        treatment=roles.treatment.label,
+        outcome=roles.outcome.label,
+        adjust=tuple(term.label for term in roles.adjust),
+        adjustment_valid=None if question.mapped is None else not question.objections,
+        adjustment_reasons=tuple(dict.fromkeys(one for reasons in question.objections.values() for one in reasons)),
+        by=roles.by.label if roles.by else None,
+        scale=analysis.scale or "difference",
+        level=analysis.level,
+        runs=laboratory.runs,
+        seed=laboratory.seed,
+        swept=tuple(laboratory.swept),
+        cells=tuple(cells),
+        searched=tuple(laboratory.searched),
+        choices=tuple((name, text) for name, text in choices.items() if text),
+        adjustment_chosen=question.chosen,
+        filtered=bool(spec.select or spec.missing),
+    )
+    return replace(result, warnings=tuple(_notices(result)))
+
+
+def _notices(result: StudyResult) -> Iterator[Notice]:
+    for method in dict.fromkeys(cell.method for cell in result.cells):
+        worst = max((cell for cell in result.cells if cell.method == method), key=lambda cell: cell.failures)
+        if worst.failures:
+            yield Notice(
+                "failed-fits",
+                f"{method} failed in {worst.failures:,} of {result.runs:,} runs of {worst.n:,} rows, most often "
+                f"because {worst.failed_because}. Bias, RMSE and coverage are of the other runs.",
+            )
+    aims = {
+        f"{number(cell.variance_weighted, 3)} (not {number(cell.truth, 3)})": None
+        for cell in result.cells
+        if cell.variance_weighted is not None
+    }
+    if aims:
+        yield Notice(
+            "effect-varies",
+            f"the effect varies, so ols aims at a variance-weighted average, {listed(aims, limit=3)}, and its bias "
+            "includes that gap. The other methods aim at the average effect.",
+        )
+    coarse = [cell.n for cell in result.cells if cell.sd and cell.mc_se.truth > _COARSE_TRUTH * cell.sd]
+    if coarse:
+        message = f"at {min(coarse):,} rows the estimates are nearly as precise as the truth, so coverage may read low."
+        yield Notice("coarse-truth", message)

@@ -1,0 +1,147 @@
+"""Running a study's trials, for each size and each setting of the params."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from causalcli.analysis.casting import Header
+from causalcli.analysis.prepared import prepare
+from causalcli.analysis.question import Question
+from causalcli.cluster import Mapper
+from causalcli.errors import CausalError, InputError, NotEstimableError
+from causalcli.memory import require_memory
+from causalcli.options.gate import Gate, Grid
+from causalcli.parallel import thread_count
+from causalcli.progress import tracked
+from causalcli.results.study import SampleSize, StudyCell
+from causalcli.simulation.batches import batches_for
+from causalcli.simulation.model import Model
+from causalcli.simulation.sampler import make_sampler
+from causalcli.spec.model import Spec
+from causalcli.studies.scoring.sample_size import MOST_ROWS, Search
+from causalcli.studies.scoring.scores import scored
+from causalcli.studies.scoring.trial import Outcomes, Trial, only
+from causalcli.studies.scoring.truths import Target, Truths
+from causalcli.tables.cells import folded
+from causalcli.tables.table import Table
+from causalcli.words import counted
+
+_PILOT_ROWS = 16_384
+
+
+def simulated_header(spec: Spec) -> Header:
+    """The columns that `simulate` writes, found by name as in a file."""
+    columns = spec.graph.observed
+
+    def find(name: str) -> str | None:
+        matches = [name] if name in columns else [column for column in columns if folded(column) == folded(name)]
+        return matches[0] if len(matches) == 1 else None
+
+    return Header(columns, find)
+
+
+@dataclass
+class Laboratory:
+    question: Question
+    runs: int
+    seed: int
+    gate: tuple[Gate, Grid] | None
+    swept: Sequence[str]
+    spread: Mapper
+    searched: list[StudyCell] = field(default_factory=list)
+    _truths: dict[tuple[float, ...], Truths] = field(default_factory=dict)
+
+    def cells(self, models: Sequence[Model], sizes: Sequence[int]) -> list[StudyCell]:
+        return self._scored([self._trial(model, n) for n in sizes for model in models], "running the study")
+
+    def sample_sizes(self, model: Model, start: int, power: float) -> Iterator[tuple[SampleSize, StudyCell]]:
+        """For each target, the size and its scores; where there is none, the scores at `start`."""
+        search = Search(power, self.question.analysis.level, self.runs, max(model.group_sizes.values(), default=1))
+        for target in self._trial(model, start).targets:
+            n, reason, tried = None, "the true effect is zero", dict[int, StudyCell]()
+
+            def score(n: int, target: Target = target, tried: dict[int, StudyCell] = tried) -> StudyCell:
+                trial = replace(self._trial(model, n, target), gate=None)
+                (tried[n],) = self._scored([trial], f"trying {counted(n, 'row')}")
+                return tried[n]
+
+            if abs(target.linked) > 3 * target.truth.mc_se:
+                n, reason = search.size(score, start, target.linked), f"it takes more than {MOST_ROWS:,} rows"
+            cell = tried.get(n or start)
+            if cell is None or self.gate:
+                (cell,) = self._scored([self._trial(model, n or start, target)], "running the study")
+            self.searched += tried.values()
+            size = SampleSize(
+                params=cell.params,
+                method=target.method,
+                contrast=target.contrast,
+                group=target.group,
+                n=n,
+                mc_se=n and n * search.precision,
+                reason=None if n else reason,
+            )
+            yield size, cell
+
+    def _trial(self, model: Model, n: int, like: Target | None = None) -> Trial:
+        """For every target, or only the one `like` this."""
+        fix = "use a smaller -n, or fewer threads (CAUSAL_THREADS)"
+        require_memory(32 * n * len(model.equations) * thread_count(), f"a study of {n:,} rows", fix)
+        with self._naming(model):
+            question, targets = self.question, self._truths_of(model, n).targets
+        if like is not None:
+            question = only(question, like.method)
+            targets = tuple(one for one in targets if replace(one, truth=like.truth) == like)
+            if not targets:
+                raise InputError("the arms or subgroups change with the number of rows", "leave out --power")
+        return Trial(make_sampler(model), question, targets, n, self.seed, self.gate)
+
+    def _truths_of(self, model: Model, n: int) -> Truths:
+        """Only where rows come in groups can the size of a data set change the truth."""
+        key = (batches_for(model, n).length, *model.params.values())
+        if key not in self._truths:
+            rows = n if model.group_sizes else _PILOT_ROWS
+            runs = math.ceil(_PILOT_ROWS / rows)
+            pilot = Table(make_sampler(model).runs(self.seed, rows, 0, runs), rows * runs)
+            self._truths[key] = Truths(model, prepare(self.question, pilot), n)
+        return self._truths[key]
+
+    def _scored(self, trials: Sequence[Trial], label: str) -> list[StudyCell]:
+        counts = [sum(1 for _ in trial.pieces(self.runs)) for trial in trials]
+        pieces = ((trial, runs) for trial in trials for runs in trial.pieces(self.runs))
+        outcomes = tracked(self.spread(_run, pieces), label, sum(counts))
+        cells: list[StudyCell] = []
+        for trial, count in zip(trials, counts, strict=True):
+            with self._naming(trial.sampler.model):
+                found = scored(trial, list(itertools.islice(outcomes, count)))
+            cells += (self._with_own_aim(trial, cell) for cell in found)
+        return cells
+
+    def _with_own_aim(self, trial: Trial, cell: StudyCell) -> StudyCell:
+        """Where ols is biased and the effect varies, find whether it is aiming at another average."""
+        biased = cell.bias is not None and abs(cell.bias) > 3 * (cell.mc_se.bias or 0)
+        if cell.method != "ols" or not biased or not cell.mc_se.truth or not self.question.roles.is_plain:
+            return cell
+        truths = self._truths_of(trial.sampler.model, trial.n)
+        if truths.compared.kind != "many-level":
+            with suppress(CausalError):
+                aim = truths.weighted("ols", cell.group)
+                if abs(aim.value - cell.truth) > 4 * math.hypot(aim.mc_se, cell.mc_se.truth):
+                    return replace(cell, variance_weighted=aim.value)
+        return cell
+
+    @contextmanager
+    def _naming(self, model: Model) -> Iterator[None]:
+        """Say at which swept values an error arose."""
+        try:
+            yield
+        except CausalError as error:
+            where = ", ".join(f"{name} = {model.params[name]:g}" for name in self.swept)
+            kind = NotEstimableError if isinstance(error, NotEstimableError) else InputError
+            raise kind(f"with {where}, " * bool(where) + error.cause, error.fix, error.place) from None
+
+
+def _run(piece: tuple[Trial, range]) -> Outcomes:
+    trial, runs = piece
+    return trial.run(runs)
