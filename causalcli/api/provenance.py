@@ -27,10 +27,12 @@ _LIBRARIES = ("numpy", "scipy", "polars", "pandas", "statsmodels", "lightgbm", "
 def provenance(inputs: Inputs, table: Table, outputs: Mapping[str, FilePath | None]) -> Provenance:
     """`outputs` are the files that the command writes, by option."""
     data, spec = inputs.files[0], inputs.question.spec
-    data_file, spec_file = _regular(data), _regular(spec and spec.file)
+    spec_name = spec.file if spec else None
+    data_file, spec_file = _regular(data), _regular(spec_name)
+    commas = any("," in column for column in inputs.source.columns)
     given = {name: value for name, value in inputs.given.items() if value is not None}
-    flags = {name: list(_flags(name, SETTINGS[name], value)) for name, value in given.items()}
-    words = ["causal", "report", _as_argument(data), *_valued("spec", spec and spec.file)]
+    flags = {name: list(_flags(name, SETTINGS[name], value, commas)) for name, value in given.items()}
+    words = ["causal", "report", _as_argument(data), *_valued("spec", spec_name)]
     words += [word for name in SETTINGS for word in flags.get(name, ())]
     words += [word for name, path in outputs.items() for word in _valued(name, path)]
 
@@ -45,7 +47,7 @@ def provenance(inputs: Inputs, table: Table, outputs: Mapping[str, FilePath | No
     return Provenance(
         command=" ".join(map(_quoted, words)),
         notes=tuple(notes),
-        spec_text=spec_file and spec_file.read_text(encoding="utf-8-sig"),
+        spec_text=spec_file.read_text(encoding="utf-8-sig") if spec_file else None,
         sha256=_file_hash(data_file) if data_file else _columns_hash(table),
         sha256_of="file" if data_file else "columns",
         seed=inputs.question.analysis.seed,
@@ -70,7 +72,8 @@ def _as_argument(data: FilePath | None) -> str:
     return f"./{text}" if text.startswith("-") and text != "-" else text
 
 
-def _flags(name: str, option: Option, value: Any) -> Iterator[str]:
+def _flags(name: str, option: Option, value: Any, commas: bool) -> Iterator[str]:
+    """`commas` says that some column has one in its name."""
     if option.metavar is None:
         yield from [flag(name)] * switch(value)
         return
@@ -82,7 +85,7 @@ def _flags(name: str, option: Option, value: Any) -> Iterator[str]:
         yield from _valued(name, ",".join(map(_as_list_item, items)))
     elif items:
         # An item that is not a plain name keeps a flag to itself, where no comma or quote in it can mislead.
-        apart = option.repeats and not all(item.isidentifier() for item in items)
+        apart = option.repeats and (commas or not all(item.isidentifier() for item in items))
         for text in items if apart else [",".join(items)]:
             yield from _valued(name, text)
 

@@ -9,23 +9,23 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from causalcli.analysis.comparisons import comparisons_of
+from causalcli.analysis.question import Question
 from causalcli.api.inputs import Inputs, opened, taking
 from causalcli.api.provenance import provenance
 from causalcli.api.refute import gate_context
-from causalcli.api.report_parts import assessed_question, comparisons_of, graph_of, sensitivity_of
+from causalcli.api.report_sensitivity import Assessor
 from causalcli.checks.gate import run_gate
-from causalcli.confounding.assessment import benchmarks, obstacle
 from causalcli.errors import InputError
 from causalcli.files import FilePath, replacing
 from causalcli.options.analysis import Analysis, Reading
-from causalcli.options.fields import flag, options_of
 from causalcli.options.gate import Benchmarks, Gate, Grid
 from causalcli.render.junit import to_junit
 from causalcli.render.plots.sensitivity import sensitivity_figure
 from causalcli.render.plots.style import picture_format, to_png, to_svg
 from causalcli.render.report import is_report, to_document
+from causalcli.results.graph import Diagram
 from causalcli.results.report import ReportResult, Topic
-from causalcli.words import listed
 
 Outputs = Mapping[str, FilePath | None]  # by option
 
@@ -98,28 +98,12 @@ def _check_names(outputs: Outputs) -> None:
 
 
 def _analysed(inputs: Inputs, outputs: Outputs) -> Report:
-    question, asked = inputs.question, inputs.options(Benchmarks)
-    if inputs.given.get("multiples") is not None and not asked.benchmark:
-        raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
-    given = {**inputs.given, "plot": outputs["plot"]}
-    wanted = [name for name in (*options_of(Benchmarks), *options_of(Grid), "plot") if given.get(name) is not None]
-    hindrance = obstacle(assessed_question(question))
-    if hindrance and wanted:
-        raise _refusal(wanted, hindrance)
-    named = [] if hindrance else list(benchmarks(question, inputs.header, asked))
-
+    spec, assessor = inputs.question.spec, Assessor(inputs, plot=outputs["plot"] is not None)
     context = gate_context(inputs)
     notes: dict[Topic, str | None] = {}
-    graph, notes["graph"] = graph_of(question)
+    graph, notes["graph"] = _graph(inputs.question)
     comparisons, notes["balance"] = comparisons_of(context.findings)
-    try:
-        sensitivity, notes["sensitivity"] = sensitivity_of(inputs, context, named)
-    except InputError as error:
-        if wanted:
-            raise _refusal(wanted, error) from None
-        sensitivity, notes["sensitivity"] = (), f"There is no sensitivity analysis: {error.cause}."
-    if "plot" in wanted and len(sensitivity) > 1:
-        raise InputError("--plot draws one effect, and there are several", "give one --contrast, and no --by")
+    sensitivity, notes["sensitivity"] = assessor.assessed(context)
     return Report(
         **vars(run_gate(context)),
         output=None if outputs["output"] is None else os.fspath(outputs["output"]),
@@ -128,14 +112,21 @@ def _analysed(inputs: Inputs, outputs: Outputs) -> Report:
         sensitivity=sensitivity,
         comparisons=comparisons,
         graph=graph,
-        description=question.spec and question.spec.description,
+        description=spec.description if spec else None,
     )
 
 
-def _refusal(options: list[str], reason: InputError) -> InputError:
-    if reason.cause.startswith("--"):
-        return reason
-    return InputError(f"{listed(map(flag, options))} cannot be honoured: {reason.cause}", reason.fix)
+def _graph(question: Question) -> tuple[Diagram | None, str | None]:
+    """Or else a sentence on why there is none."""
+    mapped = question.mapped
+    if mapped is None:
+        lack = "No spec was given, so there is no graph" if question.spec is None else "The spec has no graph"
+        return None, f"{lack}, and nothing has checked the choice of variables against what causes what."
+    from causalcli.graphs.roles import diagram
+
+    held = set(question.roles.conditioned_on) - set(question.roles.treatment.columns)
+    adjusted = [node for node, column in mapped.columns.items() if column in held]
+    return diagram(mapped.graph, mapped.treatment, mapped.outcome, adjusted), None
 
 
 def _content(result: Report, option: str, plot: FilePath | None) -> bytes:

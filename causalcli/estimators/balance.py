@@ -8,7 +8,7 @@ from causalcli.models.propensity import Propensity, fit_propensity
 from causalcli.models.sample import Columns, Sample
 from causalcli.results.estimate import Balance, Imbalance
 
-_BINS, _DRAWN_ROWS = 30, 40_000
+_BINS = 30
 _CERTAIN = 1e-6  # a chance nearer to 0 or 1 than this is counted in the outermost bin
 
 
@@ -23,10 +23,11 @@ def balance(sample: Sample, covariates: Columns, found: Fit, method: str, group:
     return _tables(sample, found.propensity, terms, method, group)
 
 
-def unweighted_balance(sample: Sample, covariates: Columns, method: str, group: str | None, seed: int) -> list[Balance]:
-    """For a method that has no weights: `after` is NaN, and the propensity is fitted only to be shown."""
+def unweighted_balance(
+    sample: Sample, covariates: Columns, drawn: Sample, method: str, group: str | None
+) -> list[Balance]:
+    """For a method that has no weights: `after` is NaN, and a propensity is fitted to `drawn` only to be shown."""
     terms = [_imbalances(sample, covariates, pair, None) for pair in sample.treatment.pairs]
-    drawn = sample.thinned(_DRAWN_ROWS, seed).without_category()
     return _tables(drawn, fit_propensity(drawn), terms, method, group)
 
 

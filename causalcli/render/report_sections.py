@@ -58,10 +58,12 @@ def _answer(result: ReportResult) -> Iterator[Part]:
     quoted = [effect for effect in result.estimates if effect.method == result.answer]
     if result.answer in result.rejected_methods:
         yield Paragraph("The graph rejects this analysis, so its estimate does not answer the question.", "strong")
-    elif result.failures:
+    elif any(check.method in (None, result.answer) and check.name != "expectation" for check in result.failures):
         yield Paragraph("Do not rely on what follows until that is resolved.", "strong")
     if len(quoted) > 1:
-        yield Paragraph(f"There are {len(quoted):,} effects, set side by side under Estimates.")
+        written, values = estimate.figure_format([*result.naive, *result.estimates]), [one.estimate for one in quoted]
+        span = f"from {written(min(values))} to {written(max(values))}"
+        yield Paragraph(f"There are {len(quoted):,} effects, {span}; see them side by side under Estimates.")
     yield from estimate.answer(result)
     if len(quoted) == 1:
         yield _headline(result)
@@ -74,14 +76,18 @@ def _headline(result: ReportResult) -> Tiles:
     written = estimate.figure_format([*result.naive, *result.estimates])
     quoted = next(effect for effect in result.estimates if effect.method == result.answer)
     name = "estimate" if quoted.scale == "difference" else quoted.scale.replace("-", " ")
-    label = f"{'refuted ' * bool(result.failures)}{name}, by {estimate.analysis_name(quoted)}"
+    label = f"{name} by {estimate.analysis_name(quoted)}" + " (not causal)" * (result.answer in result.rejected_methods)
     figures = [
-        (text, written(effect.estimate), f"{result.level * 100:g}% interval {interval_text(effect, written)}")
-        for text, effect in ((label, quoted), ("naive comparison", result.naive[0]))
+        (text, written(one.estimate), f"{result.level * 100:g}% interval {_unbroken(interval_text(one, written))}")
+        for text, one in ((label, quoted), ("naive comparison", result.naive[0]))
     ]
     rows = result.rows
     remark = "none left out" if rows.used == rows.read else f"of {rows.read:,} read"
     return Tiles([*figures, ("rows used", f"{rows.used:,}", remark)])
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _graph(result: ReportResult) -> Iterator[Part]:
@@ -93,11 +99,15 @@ def _graph(result: ReportResult) -> Iterator[Part]:
     if reasons := estimate.rejection(result):
         yield Panel(reasons, "bad")
     else:
-        held = listed(one.name for one in result.graph.variables if one.adjusted) or "nothing"
-        chooser = (
-            "The graph chose to adjust" if result.adjustment_chosen else "The graph accepts this analysis, adjusting"
-        )
-        yield Paragraph(f"{chooser} for {held}.")
+        held = listed(one.name for one in result.graph.variables if one.adjusted)
+        if result.adjustment_chosen:
+            yield Paragraph(
+                f"By this graph, it is enough to adjust for {held}."
+                if held
+                else "By this graph, nothing needs adjusting for."
+            )
+        else:
+            yield Paragraph(f"This graph accepts the analysis, which adjusts for {held or 'nothing'}.")
     drawn, merged = condensed(result.graph)
     if len(drawn.variables) + len(drawn.bidirected) > _MOST_BOXES or len(drawn.edges) > _MOST_ARROWS:
         sizes = f"{counted(len(result.graph.variables), 'variable')} and {counted(len(result.graph.edges), 'edge')}"
@@ -148,7 +158,11 @@ def _comparison(result: ReportResult, tables: Sequence[Balance]) -> Iterator[Par
     (before, afters), table = differences(tables), tables[0]
     pictures = []
     if before:
-        text = [_imbalance("Unadjusted", before), *(_imbalance(f"After {name}", one) for name, one in afters.items())]
+        outcomes: dict[str, list[str]] = {}
+        for methods, after in afters.items():
+            outcomes.setdefault(_imbalance(after), []).append(methods)
+        text = [f"Unadjusted, {_imbalance(before)}."]
+        text += [f"After {', and after '.join(methods)}, {outcome}." for outcome, methods in outcomes.items()]
         if not afters:
             text.append(f"The method {table.method} reweights no rows: its model of the outcome has to bridge any gap.")
         yield Paragraph(" ".join(text))
@@ -166,16 +180,16 @@ def _comparison(result: ReportResult, tables: Sequence[Balance]) -> Iterator[Par
     yield Beside([*pictures, Picture(partial(overlap_figure, table, result.treatment), "Overlap", caption)])
 
 
-def _imbalance(when: str, found: Differences) -> str:
+def _imbalance(found: Differences) -> str:
     beyond = [name for name, value in found.items() if abs(value) > IMBALANCED]
     if not beyond:
-        return f"{when}, the arms are within {IMBALANCED} standard deviations on every column."
+        return f"the arms are within {IMBALANCED} standard deviations on every column"
     worst = max(beyond, key=lambda name: abs(found[name]))
     if len(beyond) == 1:
-        return f"{when}, the arms differ on {worst}, by {abs(found[worst]):.2f} standard deviations."
+        return f"the arms differ on {worst}, by {abs(found[worst]):.2f} standard deviations"
     return (
-        f"{when}, the arms differ on {len(beyond):,} of {len(found):,} columns, most on {worst} "
-        f"({abs(found[worst]):.2f} standard deviations)."
+        f"the arms differ on {len(beyond):,} of {len(found):,} columns, most on {worst} "
+        f"({abs(found[worst]):.2f} standard deviations)"
     )
 
 
@@ -213,7 +227,7 @@ def _reproduce(result: ReportResult) -> Iterator[Part]:
             ("data", result.data),
             ("SHA-256", f"{found.sha256} ({hashed})"),
             ("seed", str(found.seed)),
-            ("versions", ", ".join(f"{name}\N{NO-BREAK SPACE}{version}" for name, version in found.versions.items())),
+            ("versions", ", ".join(_unbroken(f"{name} {version}") for name, version in found.versions.items())),
         ]
     )
     if found.spec_text is not None:

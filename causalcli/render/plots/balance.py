@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from causalcli.render.plots.labels import SMALL, WIDTH, fitted, legend_below
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, PALE, PURPLE
 from causalcli.results.estimate import Balance
+from causalcli.words import listed
 
 IMBALANCED, MAX_TERMS = 0.1, 20
 _MARKS = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"))
@@ -24,7 +25,7 @@ def differences(tables: Sequence[Balance]) -> tuple[Differences, dict[str, Diffe
         if after := _largest([(term.term, term.after) for term in table.terms]):
             sharing.setdefault(tuple(after.items()), []).append(table.method)
     before = _largest([(term.term, term.before) for term in tables[0].terms])
-    return before, {", ".join(methods): dict(after) for after, methods in sharing.items()}
+    return before, {listed(methods): dict(after) for after, methods in sharing.items()}
 
 
 def _largest(values: Sequence[tuple[str, float]]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from causalcli.render.pages.estimate import figure_format
 from causalcli.render.plots.labels import SMALL, fitted, legend_below
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
 from causalcli.results.sensitivity import Bound, SensitivityResult
-from causalcli.words import percent
+from causalcli.words import listed, percent
 
 _MARKS = ((BLUE, "D"), (GREEN, "s"), (PURPLE, "v"), (ORANGE, "P"))
 _STEPS = 70
@@ -43,8 +43,10 @@ def draw_contour(axes: Axes, result: SensitivityResult) -> None:
                 labelled.append((x / reach[0], y / reach[1]))
                 text = f"{bound.multiple:g}×"
                 axes.annotate(text, (x, y), (5, 3), textcoords="offset points", size=SMALL, weight="bold")
+    if impossible := [f"{bound.multiple:g}× {bound.benchmark}" for bound in result.bounds if not bound.feasible]:
+        keys[f"impossible: {fitted(listed(impossible, limit=2), 34)}"] = Line2D([], [], linestyle="")
     if left_out:
-        keys[f"({left_out:,} weaker not shown)"] = Line2D([], [], linestyle="")
+        keys[f"and {left_out:,} weaker, not shown"] = Line2D([], [], linestyle="")
     axes.set_xlabel(f"confounder's partial R² with {fitted(result.treatment, 22)}")
     axes.set_ylabel(f"its partial R² with {fitted(result.outcome, 22)}")
     for axis in (axes.xaxis, axes.yaxis):

@@ -57,7 +57,7 @@ def forest_figure(result: EstimateResult) -> Figure:
     axes.set_ylim(len(rows) - 0.4, -0.6)
     scale = "difference in" if first.scale == "difference" else f"{first.scale.replace('-', ' ')} of"
     axes.set_xlabel(f"{scale} {fitted(result.outcome, 22)}" + ", per unit" * (first.contrast is None))
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=7)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     axes.set_axisbelow(True)

@@ -1,6 +1,7 @@
 """The simulated confounder's grid as a picture: the cells of the printed table, in the same colours."""
 
 import math
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
@@ -13,12 +14,15 @@ from causalcli.render.plots.style import FONT_SIZE, GREY, INK, PALE
 from causalcli.results.sensitivity import SensitivityResult
 
 _LETTERS_ACROSS, _MOST_ROWS = 58, 13  # that can be read
+_LONGEST_FIGURE = 9
 _MOST_SHAPES = 900  # more cells than this are stored as an image
 
 
 def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
     table = next(block for block in grid(result) if isinstance(block, Table))
     cells = [[as_cell(cell) for cell in row[1:]] for row in table.rows]
+    if max(len(cell.text) for row in cells for cell in row) > _LONGEST_FIGURE:
+        cells = [list(map(_shortened, row, values)) for row, values in zip(cells, result.grid.estimates, strict=True)]
     colours = [[to_rgb(PALE if cell.shade is None else shade_colour(cell.shade)) for cell in row] for row in cells]
     height, width = len(cells), len(cells[0])
     fine = height * width > _MOST_SHAPES
@@ -38,6 +42,13 @@ def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     _key(axes, [cell for row in cells for cell in row])
+
+
+def _shortened(cell: Cell, value: float | None) -> Cell:
+    if value is None:
+        return cell
+    digits, power = f"{value:.1e}".split("e")
+    return replace(cell, text=f"{digits}e{int(power)}" + "*" * cell.text.endswith("*"))
 
 
 def _key(axes: Axes, cells: list[Cell]) -> None:
