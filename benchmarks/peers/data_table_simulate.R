@@ -1,0 +1,12 @@
+# ROWS OUTPUT: the `confounding` model, by hand. The time in process is that of making the table.
+library(data.table)
+setDTthreads(0)
+arguments <- commandArgs(TRUE)
+rows <- as.integer(arguments[1])
+start <- Sys.time()
+set.seed(1)
+w <- as.integer(runif(rows) < 0.5)
+t <- as.integer(0.8 * w + rnorm(rows) >= 0)
+table <- setDT(list(W = w, T = t, Y = 1.5 * w - 0.1 * t + rnorm(rows)))
+cat(sprintf('{"seconds": %f}\n', as.numeric(Sys.time() - start, units = "secs")))
+fwrite(table, arguments[2])

@@ -1,0 +1,183 @@
+"""The speed and memory that the project promises, one case a promise."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.answers import equally_accurate, same_study, within, within_chance
+from benchmarks.comparison import Case, Comparison, Size, short
+from benchmarks.inputs import CONFOUNDING, covariates
+from benchmarks.sides import OUTPUT, Side, command, dagitty, data_table, fixest, function, peer
+
+FORMULA = f"Y ~ T + {' + '.join(covariates())}"
+REFUTERS = "placebo,dummy-outcome,random-cause,subset"
+
+_HELP = """
+import atexit, json, sys
+from causalcli.cli.app import main
+heavy = {"numpy", "pandas", "statsmodels"}
+atexit.register(lambda: print(json.dumps({"heavy": " ".join(heavy & {*sys.modules})})))
+main()
+"""
+
+
+def help_page(_: Size) -> Iterator[Comparison]:
+    ours = Side("causal", (sys.executable, "-c", _HELP, "--help"), lambda out: json.loads(out.splitlines()[-1]))
+    yield Comparison("`--help`", ours, expected=("promised: no numpy, pandas or statsmodels", {"heavy": ""}))
+
+
+def simulate_csv(size: Size) -> Iterator[Comparison]:
+    rows = size(10_000_000)
+    work, ours = f"simulate {short(rows)} × 3 to CSV", command("simulate", CONFOUNDING, n=rows, output=OUTPUT)
+    script, same = peer("numpy + pandas", "pandas_simulate.py", rows, output=OUTPUT), within_chance(rows, 1.25)
+    yield Comparison(work, ours, (script,), same, faster=12, megabytes=400)
+    yield Comparison(work, ours, (data_table(rows),), same, faster=2)
+    discarded = Side(
+        "causal", ("sh", "-c", 'exec "$@" > /dev/null', "sh", *ours.argv[:3], "-n", str(10 * rows)), lambda _: {}
+    )
+    yield Comparison(f"simulate {short(10 * rows)} × 3 to stdout", discarded, megabytes=400)
+
+
+def simulate_frame(size: Size) -> Iterator[Comparison]:
+    rows = size(1_000_000)
+    # The peer's model is fitted to as many rows as it draws, which adds to the chance in its figures.
+    gcm = peer("dowhy.gcm", "gcm_simulate.py", inputs.simulated(rows))
+    ours = function("simulate", CONFOUNDING, n=rows)
+    yield Comparison(f"simulate {short(rows)} × 3 to a frame", ours, (gcm,), within_chance(rows, 1.55), faster=5)
+
+
+def compile_spec(_: Size) -> Iterator[Comparison]:
+    spec = inputs.network(1000)
+    ours, expected = function("simulate", spec, n=10), command("simulate", spec, n=10, output=OUTPUT)
+    work = "load and compile 1,000 variables, and draw 10 rows"
+    yield Comparison(work, ours, expected=("the command", expected), seconds=1)
+
+
+def identify(size: Size) -> Iterator[Comparison]:
+    nodes = size(5000)
+    for hidden_cause, kind in ((False, "adjustable"), (True, "hidden cause")):
+        graph = inputs.random_graph(nodes, hidden_cause)
+        ours, expected = function("identify", graph, parsed=True), ("built", {"adjustable": not hidden_cause})
+        work = f"identify, {nodes:,} nodes, {kind}"
+        yield Comparison(work, ours, (dagitty(graph),), within(0), expected, seconds=0.5)
+
+
+def ols_small(size: Size) -> Iterator[Comparison]:
+    rows = size(100_000)
+    data = inputs.linear(rows)
+    script = peer("statsmodels", "statsmodels_ols.py", data, FORMULA, "HC3", "c")
+    yield Comparison(f"estimate, {short(rows)} × 12", command("estimate", data, adjust_all=True), (script,), slower=1.1)
+
+
+def ols_large(size: Size) -> Iterator[Comparison]:
+    rows = size(5_000_000)
+    data, work = inputs.linear(rows), f"estimate `--se hc1`, {short(rows)} × 12"
+    ours = command("estimate", data, adjust_all=True, se="hc1")
+    yield Comparison(work, ours, (fixest(data, FORMULA, "hetero"),), faster=2, megabytes=1000)
+    for other in (
+        peer("pyfixest", "pyfixest_ols.py", data, FORMULA, "HC1"),
+        peer("statsmodels", "statsmodels_ols.py", data, FORMULA, "HC1", "c"),
+        peer("statsmodels, pyarrow reader", "statsmodels_ols.py", data, FORMULA, "HC1", "pyarrow"),
+    ):
+        yield Comparison(work, ours, (other,), faster=3, megabytes=1000)
+    default, hc1 = command("estimate", data, adjust_all=True), replace(ours, name="causal `--se hc1`")
+    work = f"estimate, default errors, {short(rows)} × 12"
+    yield Comparison(work, default, (hc1,), within(1e-8, "estimate"), slower=1.2, megabytes=1000)
+
+
+def fixed_effects(size: Size) -> Iterator[Comparison]:
+    rows = size(2_000_000)
+    data, formula = inputs.panel(rows), "Y ~ T + X1 + X2 + X3 | unit + period"
+    work = f"two fixed effects, {short(rows)} rows"
+    ours = command("estimate", data, adjust="X1,X2,X3", fixed_effects="unit,period")
+    # The peers stop demeaning at a change of 1e-6.
+    yield Comparison(work, ours, (peer("pyfixest", "pyfixest_ols.py", data, formula, "unit"),), within(1e-6), faster=2)
+    yield Comparison(work, ours, (fixest(data, formula, "unit"),), within(1e-6))
+
+
+def ipw(size: Size) -> Iterator[Comparison]:
+    rows = size(1_000_000)
+    data = inputs.linear(rows)
+    ours = function("estimate", data, adjust_all=True, method="ipw")
+    dowhy = peer("DoWhy, no error,", "dowhy_effects.py", data, "ipw")
+    yield Comparison(f"`ipw`, {short(rows)} × 12", ours, (dowhy,), within(1e-3), faster=2)
+
+
+def dml(size: Size) -> Iterator[Comparison]:
+    rows = size(100_000)
+    data = inputs.curved(rows)
+    ours, other = function("estimate", data, adjust_all=True, method="dml"), peer("DoubleML", "doubleml_irm.py", data)
+    yield Comparison(f"`dml`, {short(rows)} × 12", ours, (other,), equally_accurate(inputs.EFFECT), faster=2)
+
+
+def matching(size: Size) -> Iterator[Comparison]:
+    rows = size(1_000_000)
+    ours, tenth = (
+        function("estimate", inputs.linear(n), adjust_all=True, method="matching") for n in (rows, rows // 10)
+    )
+    # From 100k to 1M, n log n grows 12 times; the rest is room for falling out of the processor's cache.
+    yield Comparison(f"`matching`, {short(rows)} × 12", ours, tenth=tenth, growth=15)
+
+
+def _dowhy_refuters(data: Path) -> Side:
+    return peer("DoWhy", "dowhy_effects.py", data, "refute")
+
+
+def refuters(size: Size) -> Iterator[Comparison]:
+    rows = size(100_000)
+    data, work = inputs.linear(rows), f"four refuters × 100 runs, {short(rows)} × 12"
+    # A replicate's spread is at most that of a permuted treatment's estimate: 2 sd(Y) / sqrt(n).
+    same = within_chance(100, 3.2 / rows**0.5)
+    for side, faster in ((command, 10), (function, 30)):
+        ours = side("refute", data, adjust_all=True, check=REFUTERS, runs=100)
+        yield Comparison(work, ours, (_dowhy_refuters(data),), same, faster=faster)
+
+
+def gate(size: Size) -> Iterator[Comparison]:
+    rows = size(100_000)
+    data, wide = inputs.linear(rows), inputs.linear(rows, 100)
+    ours, same = command("refute", data, adjust_all=True), within_chance(100, 3.2 / rows**0.5)
+    yield Comparison(f"the default gate, {short(rows)} × 12", ours, (_dowhy_refuters(data),), same, faster=7)
+    narrow, larger = (function("refute", one, adjust_all=True) for one in (data, inputs.linear(10 * rows)))
+    yield Comparison(f"the default gate, {short(10 * rows)} × 12", larger, tenth=narrow, growth=12)
+    # Bounded is read as no worse than linear in the number of covariates.
+    ours, narrow = function("refute", wide, adjust_all=True), replace(narrow, name="causal, 10 covariates")
+    yield Comparison(f"the default gate, {short(rows)} × 102", ours, (narrow,), None, slower=10)
+
+
+def gate_large(size: Size) -> Iterator[Comparison]:
+    rows, few = size(5_000_000), size(100_000)
+    data, dowhy = inputs.linear(rows), replace(_dowhy_refuters(inputs.linear(few)), extrapolated=rows / few)
+    ours, expected = (
+        command("refute", data, adjust_all=True),
+        ("`estimate`", command("estimate", data, adjust_all=True)),
+    )
+    yield Comparison(f"the default gate, {short(rows)} × 12", ours, (dowhy,), None, expected, faster=15, megabytes=3000)
+
+
+def study(_: Size) -> Iterator[Comparison]:
+    ours = function("study", CONFOUNDING, n=1000, runs=1000, method="ols")
+    loop = peer("statsmodels loop", "statsmodels_study.py", 1000, 1000)
+    yield Comparison("study, 1,000 runs × 1,000 rows", ours, (loop,), same_study(1000, 1000), faster=20)
+
+
+CASES: dict[str, Case] = {
+    "help": help_page,
+    "simulate-csv": simulate_csv,
+    "simulate-frame": simulate_frame,
+    "compile": compile_spec,
+    "identify": identify,
+    "ols-small": ols_small,
+    "ols-large": ols_large,
+    "fixed-effects": fixed_effects,
+    "ipw": ipw,
+    "dml": dml,
+    "matching": matching,
+    "refuters": refuters,
+    "gate": gate,
+    "gate-large": gate_large,
+    "study": study,
+}
