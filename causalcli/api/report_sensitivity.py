@@ -62,7 +62,9 @@ class Assessor:
             for one in subjects
             if one in shown
         )
-        notes = [f"This section is about the {method} estimate."] * (len(effects) < len(result.estimates))
+        notes = []
+        if len(effects) < len(result.estimates):
+            notes.append(f"This section is about the {method} estimate; the verdict speaks of all the methods.")
         if len(shown) < len(effects):
             notes.append(f"Of the {len(effects):,} effects, only the {len(shown)} least robust are shown.")
         if method in result.rejected_methods:

@@ -9,7 +9,7 @@ from causalcli.models.sample import Columns, Sample
 from causalcli.results.estimate import Balance, Imbalance
 
 _BINS = 30
-_CERTAIN = 1e-6  # a chance nearer to 0 or 1 than this is counted in the outermost bin
+_CERTAIN = 1e6  # longer odds than these are counted in the outermost bin
 
 
 def balance(sample: Sample, covariates: Columns, found: Fit, method: str, group: str | None) -> list[Balance]:
@@ -52,8 +52,8 @@ def _tables(
     tables = []
     for pair, contrast, imbalances in zip(sample.treatment.pairs, sample.treatment.contrasts, terms, strict=True):
         assert contrast is not None
-        chances = [propensity.chances[pair[0]][sample.received == arm] for arm in pair]
-        ranges = {arm: (float(own.min()), float(own.max())) for arm, own in zip(contrast, chances, strict=True)}
+        chances = [propensity.chances[list(pair)][:, sample.received == arm] for arm in pair]
+        ranges = {arm: (float(own[0].min()), float(own[0].max())) for arm, own in zip(contrast, chances, strict=True)}
         edges, counts = _histograms(chances)
         tables.append(
             Balance(method, contrast, group, imbalances, ranges, edges, dict(zip(contrast, counts, strict=True)))
@@ -62,9 +62,9 @@ def _tables(
 
 
 def _histograms(chances: list[Floats]) -> tuple[tuple[float, ...], list[tuple[int, ...]]]:
-    """In log odds, which spread out the small chances of a rare arm, where overlap is won or lost."""
-    bounded = (np.clip(own, _CERTAIN, 1 - _CERTAIN) for own in chances)
-    log_odds = [np.log(own / (1 - own)) for own in bounded]
+    """From each arm's (2, rows) chances of the two. Log odds spread out a rare arm's, where overlap is won or lost."""
+    logs = (np.log(np.maximum(own, np.finfo(float).tiny)) for own in chances)
+    log_odds = [np.clip(first - second, -np.log(_CERTAIN), np.log(_CERTAIN)) for first, second in logs]
     low, high = min(own.min() for own in log_odds), max(own.max() for own in log_odds)
     margin = max(1 - (high - low) / 2, 0)  # so that nearly equal chances look it
     span = (low - margin, high + margin)

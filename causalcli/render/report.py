@@ -17,7 +17,6 @@ from causalcli.results.report import ReportResult
 from causalcli.words import printable
 
 _SIGNATURE = '<meta name="generator" content="causal report">'
-_SMALLEST_SCALE, _LARGEST_SCALE = 0.62, 1.15  # of a picture that keeps near its own size
 
 
 def to_document(result: ReportResult) -> str:
@@ -64,8 +63,5 @@ def _inline(picture: Picture, numbers: Iterator[int]) -> Markup:
     body = re.sub(r"<[^>]*>", lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{prefix}", tag[0]), body)
     body = re.sub(r"<style[^>]*>[^<]*</style>", "", body)  # it would apply to the whole page
     box = root.split('viewBox="')[1].split('"')[0]
-    width = float(box.split()[2])
-    size = f' style="min-width:{width * _SMALLEST_SCALE:.0f}pt;max-width:{width * _LARGEST_SCALE:.0f}pt"'
-    return Markup(
-        f'<svg viewBox="{box}" role="img" aria-label="{escape(picture.title)}"{size * picture.natural}>{body}'
-    )
+    attributes = f'viewBox="{box}" role="img" aria-label="{escape(picture.title)}" style="--width:{box.split()[2]}pt"'
+    return Markup(f"<svg {attributes}>{body}")

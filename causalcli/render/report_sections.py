@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from causalcli.render.blocks import Bullets, Code, Facts, Heading, Paragraph
+from causalcli.render.blocks import Bullets, Code, Facts, Heading, Paragraph, Table, as_cell
 from causalcli.render.formats import warning_blocks
 from causalcli.render.pages import estimate, refute, sensitivity
 from causalcli.render.pages.answer import interval_text
@@ -20,7 +20,8 @@ from causalcli.results.report import ReportResult, Topic
 from causalcli.results.sensitivity import SensitivityResult
 from causalcli.words import counted, listed, percent
 
-_MOST_BOXES, _MOST_ARROWS, _MOST_COMPARISONS = 80, 400, 3
+_MOST_BOXES, _MOST_ARROWS = 80, 400
+_MOST_SPELLED_OUT, _MOST_COMPARISONS, _MOST_CHECKS = 3, 3, 40
 
 
 def sections(result: ReportResult) -> dict[str, list[Part]]:
@@ -30,7 +31,7 @@ def sections(result: ReportResult) -> dict[str, list[Part]]:
         "Graph": _graph,
         "Estimates": _estimates,
         "Balance and overlap": _comparisons,
-        "Checks": refute.check_tables,
+        "Checks": _checks,
         "Hidden confounding": _sensitivity,
         "Reproduce": _reproduce,
     }
@@ -60,7 +61,7 @@ def _answer(result: ReportResult) -> Iterator[Part]:
         yield Paragraph("The graph rejects this analysis, so its estimate does not answer the question.", "strong")
     elif any(check.method in (None, result.answer) and check.name != "expectation" for check in result.failures):
         yield Paragraph("Do not rely on what follows until that is resolved.", "strong")
-    if len(quoted) > 1:
+    if len(quoted) > _MOST_SPELLED_OUT:
         written, values = estimate.figure_format([*result.naive, *result.estimates]), [one.estimate for one in quoted]
         span = f"from {written(min(values))} to {written(max(values))}"
         yield Paragraph(f"There are {len(quoted):,} effects, {span}; see them side by side under Estimates.")
@@ -177,7 +178,7 @@ def _comparison(result: ReportResult, tables: Sequence[Balance]) -> Iterator[Par
         f"The propensity, by {model} on the adjustment terms, on a log-odds axis. "
         "Rows with nothing opposite them have no counterpart in the other arm."
     )
-    yield Beside([*pictures, Picture(partial(overlap_figure, table, result.treatment), "Overlap", caption)])
+    yield Beside([*pictures, Picture(partial(overlap_figure, table), "Overlap", caption)])
 
 
 def _imbalance(found: Differences) -> str:
@@ -187,10 +188,19 @@ def _imbalance(found: Differences) -> str:
     worst = max(beyond, key=lambda name: abs(found[name]))
     if len(beyond) == 1:
         return f"the arms differ on {worst}, by {abs(found[worst]):.2f} standard deviations"
-    return (
-        f"the arms differ on {len(beyond):,} of {len(found):,} columns, most on {worst} "
-        f"({abs(found[worst]):.2f} standard deviations)"
-    )
+    which = "every column" if len(beyond) == len(found) else f"{len(beyond):,} of {len(found):,} columns"
+    return f"the arms differ on {which}, most on {worst} ({abs(found[worst]):.2f} standard deviations)"
+
+
+def _checks(result: ReportResult) -> Iterator[Part]:
+    for block in refute.check_tables(result):
+        if isinstance(block, Table) and len(block.rows) > _MOST_CHECKS:
+            flagged = [row for row in block.rows if any(as_cell(cell).tone in ("warn", "bad") for cell in row)]
+            yield Paragraph(f"Of these {len(block.rows):,} checks, {len(flagged) or 'none'} failed or warned.")
+            yield from [replace(block, rows=flagged)] * bool(flagged)
+            yield Folded("All of them", [block])
+        elif block != Heading("Checks"):
+            yield block
 
 
 def _sensitivity(result: ReportResult) -> Iterator[Part]:

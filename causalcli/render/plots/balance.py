@@ -42,8 +42,7 @@ def balance_figure(tables: Sequence[Balance]) -> Figure:
     names = sorted(chosen, key=lambda name: abs(before[name]))
     rows = range(len(names))
 
-    height = max(0.95 + 0.2 * (len(afters) // 2) + 0.22 * len(names), 1.7)
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 0.8 + 0.22 * max(len(names), 3)), layout="constrained")
     axes = figure.subplots()
     axes.axvspan(-IMBALANCED, IMBALANCED, color=PALE, alpha=0.7, linewidth=0)
     axes.axvline(0, color=INK, linewidth=0.8)

@@ -9,12 +9,12 @@ from matplotlib.patches import Patch
 
 from causalcli.render.blocks import Cell, Table, as_cell, shade_colour
 from causalcli.render.pages.sensitivity import grid
-from causalcli.render.plots.labels import fitted, legend_below
-from causalcli.render.plots.style import FONT_SIZE, GREY, INK, PALE
+from causalcli.render.plots.labels import SMALL, fitted, legend_below
+from causalcli.render.plots.style import GREY, INK, PALE
 from causalcli.results.sensitivity import SensitivityResult
 
-_LETTERS_ACROSS, _MOST_ROWS = 58, 13  # that can be read
-_LONGEST_FIGURE = 9
+_LETTERS_ACROSS, _MOST_ROWS = 70, 13  # that can be read
+_POINTS_ACROSS, _LONGEST_FIGURE = 470, 9  # the font's size times the letters that then fit; letters in a cell
 _MOST_SHAPES = 900  # more cells than this are stored as an image
 
 
@@ -29,7 +29,7 @@ def draw_heat_map(axes: Axes, result: SensitivityResult) -> None:
     axes.pcolormesh(colours, edgecolors="none" if fine else "white", linewidth=0.6, rasterized=fine)
     longest = max(len(text.strip()) for text in (*table.header[1:], *(cell.text for row in cells for cell in row)))
     rows, columns = _spaced(height, _MOST_ROWS), _spaced(width, max(_LETTERS_ACROSS // (longest + 1), 1))
-    size = FONT_SIZE - (1.5 if len(columns) * (longest + 1) <= 0.8 * _LETTERS_ACROSS else 2.5)
+    size = min(SMALL + 0.5, _POINTS_ACROSS / (len(columns) * (longest + 1)))
     for row, column in ((row, column) for row in rows for column in columns):
         cell = cells[row][column]
         colour = GREY if cell.shade is None else INK

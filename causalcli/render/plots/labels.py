@@ -1,5 +1,6 @@
 """Names and legends that fit a plot as narrow as a phone."""
 
+import math
 from collections.abc import Mapping
 from itertools import accumulate
 
@@ -28,18 +29,22 @@ def fitted(text: str, width: int) -> str:
 
 
 def legend_below(axes: Axes, keys: Mapping[str, Artist]) -> None:
-    """Under the ticks and the axis's label."""
-    if keys:
-        axes.legend(
-            keys.values(),
-            keys,
-            loc="upper right",
-            bbox_to_anchor=(1, 0),
-            bbox_transform=axes.transAxes + ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans),
-            ncols=2 if max(map(cell_len, keys)) <= 27 else 1,
-            fontsize=SMALL,
-            borderaxespad=0,
-            columnspacing=1,
-            handlelength=1.5,
-            handletextpad=0.5,
-        )
+    """Under the ticks and the axis's label. The figure grows to hold it, so that the plot keeps its size."""
+    figure = axes.get_figure(root=True)
+    if figure is None or not keys:
+        return
+    columns = 2 if max(map(cell_len, keys)) <= 27 else 1
+    figure.set_figheight(figure.get_figheight() + 0.18 * math.ceil(len(keys) / columns))
+    axes.legend(
+        keys.values(),
+        keys,
+        loc="upper right",
+        bbox_to_anchor=(1, 0),
+        bbox_transform=axes.transAxes + ScaledTranslation(0, -0.48, figure.dpi_scale_trans),
+        ncols=columns,
+        fontsize=SMALL,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.5,
+        handletextpad=0.5,
+    )

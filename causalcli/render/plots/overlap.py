@@ -16,8 +16,8 @@ _CHANCES = (0.5, 0.1, 0.01, 1e-4, 1e-6, 1e-3, 1e-5, 0.3, 0.2, 0.4, 0.05, 0.02, 5
 _APART = 0.15  # of the axis
 
 
-def overlap_figure(table: Balance, treatment: str) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3.1), layout="constrained")
+def overlap_figure(table: Balance) -> Figure:
+    figure = Figure(figsize=(WIDTH, 2.8), layout="constrained")
     axes, edges = figure.subplots(), table.propensity_edges
     keys: dict[str, Artist] = {}
     for (arm, counts), side, colour in zip(table.propensity_counts.items(), (1, -1), (BLUE, ORANGE), strict=True):
@@ -30,7 +30,7 @@ def overlap_figure(table: Balance, treatment: str) -> Figure:
     axes.set_xticks(list(ticks), [f"{100 * chance:.6g}%" for chance in ticks.values()])
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * abs(share):g}%")
-    axes.set_xlabel(f"fitted chance that {fitted(treatment, 16)} is {fitted(table.contrast[0], 14)}")
+    axes.set_xlabel("fitted chance of arm {} rather than {}".format(*(fitted(arm, 12) for arm in table.contrast)))
     axes.set_ylabel("share of the arm's rows")
     legend_below(axes, keys)
     return figure

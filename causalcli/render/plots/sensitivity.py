@@ -9,19 +9,19 @@ from causalcli.results.sensitivity import SensitivityResult
 
 
 def contour_figure(result: SensitivityResult) -> Figure:
-    figure = Figure(figsize=(WIDTH, 4.3), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 3.75), layout="constrained")
     draw_contour(figure.subplots(), result)
     return figure
 
 
 def heat_map_figure(result: SensitivityResult) -> Figure:
-    figure = Figure(figsize=(WIDTH, 4.3), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 3.75), layout="constrained")
     draw_heat_map(figure.subplots(), result)
     return figure
 
 
 def sensitivity_figure(result: SensitivityResult) -> Figure:
-    figure = Figure(figsize=(10, 5.2), layout="constrained")
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
     contour, heat_map = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
     draw_contour(contour, result)
     draw_heat_map(heat_map, result)
