@@ -9,7 +9,7 @@ from causalcli.options.fields import SEED, converted
 from causalcli.progress import note
 from causalcli.simulation.interventions import described, intervened
 from causalcli.simulation.model import compile_model
-from causalcli.simulation.sampler import DEFAULT_ROWS, Sampler, joined, make_sampler
+from causalcli.simulation.sampler import DEFAULT_ROWS, Sampler, make_sampler
 from causalcli.spec.loading import ROWS, load_spec
 from causalcli.spec.model import Spec
 
@@ -55,8 +55,7 @@ def _as_frame(sampler: Sampler, seed: int, n: int) -> "pd.DataFrame":
         f"a frame of {n:,} rows",
         "give output= to stream them to a file",
     )
-    rows = joined(list(sampler.chunks(seed, n, lambda rows: rows)))
-    return pandas_frame(rows, sampler.whole - sampler.model.spec.missing.keys())
+    return pandas_frame(sampler.table(seed, n), sampler.whole - sampler.model.spec.missing.keys())
 
 
 def _write(sampler: Sampler, seed: int, n: int, output: FilePath) -> None:

@@ -13,7 +13,7 @@ _EXAMPLES = f"One of {', '.join(bundled_specs())}. Default: confounding."
 
 @with_options(Reading)
 def init(
-    example: Annotated[str | None, typer.Argument(metavar="[EXAMPLE]", help=_EXAMPLES)] = None,
+    example: Annotated[str | None, typer.Argument(metavar="EXAMPLE", help=_EXAMPLES)] = None,
     data: Annotated[str | None, typer.Option("--data", metavar="FILE", help="Start from this file's columns.")] = None,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="Where to write; never over an existing file.")

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
 
 from causalcli.errors import InputError, Place
 
@@ -87,10 +90,17 @@ class Source:
     text: str
     origin: Place
 
+    @cached_property
+    def _on_first_line(self) -> int:
+        """How much of the text stands in the file's line as it is."""
+        start = (self.origin.column or 1) - 1
+        line = (self.origin.source or "")[start : start + len(self.text)]
+        return len(line) if line == self.text else sum(takewhile(bool, map(eq, line, self.text)))
+
     def place(self, span: Span) -> Place:
         start, end = span
         origin, width = self.origin, max(end - start, 1)
-        if origin.source and origin.column and origin.source[origin.column - 1 :].startswith(self.text[:end]):
+        if origin.source and origin.column and end <= self._on_first_line:
             return replace(origin, column=origin.column + start, width=width)
         # Folded, escaped or given as a flag: the file's line does not hold the text as it was read.
         return replace(origin, source=self.text.replace("\n", " "), column=start + 1, width=width)

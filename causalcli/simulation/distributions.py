@@ -58,16 +58,20 @@ def _positive(value: Formula, cdf: Formula, *rules: Rule) -> Distribution:
     return Distribution(value, lambda x, *arguments: cdf(np.maximum(x, 0), *arguments), rules)
 
 
+def _normal(z: Any, mean: Any, sd: Any) -> Any:
+    """Most noise is normal(0, 1), which needs no pass over the rows."""
+    scaled = z if isinstance(sd, float) and sd == 1 else sd * z
+    return scaled if isinstance(mean, float) and mean == 0 else mean + scaled
+
+
 def _binomial_cdf(k: Any, n: Any, p: Any) -> Any:
     return np.where(k >= n, 1.0, _special("betainc", np.maximum(n - k, 1), k + 1, 1 - p))
 
 
 DISTRIBUTIONS: Mapping[str, Distribution] = {
-    "normal": Distribution(
-        lambda z, mean, sd: mean + sd * z, lambda x, mean, sd: (x - mean) / sd, (_between(1, 0),), normal=True
-    ),
+    "normal": Distribution(_normal, lambda x, mean, sd: (x - mean) / sd, (_between(1, 0),), normal=True),
     "lognormal": Distribution(
-        lambda z, mean, sd: np.exp(mean + sd * z),
+        lambda z, mean, sd: np.exp(_normal(z, mean, sd)),
         lambda x, mean, sd: (np.log(np.maximum(x, 0)) - mean) / sd,
         (_between(1, 0),),
         normal=True,

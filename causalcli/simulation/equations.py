@@ -10,8 +10,7 @@ import numpy as np
 from causalcli.errors import InputError
 from causalcli.expressions.evaluate import Evaluator, Value
 from causalcli.expressions.functions import MATHS
-from causalcli.expressions.parser import COMPARISONS
-from causalcli.expressions.syntax import Call, Chain, Expression, Name, Node, Span, names_in
+from causalcli.expressions.syntax import Call, Expression, Name, Node, Span, names_in
 from causalcli.expressions.values import Column, Floats, Labels, Mask, value_label
 from causalcli.simulation.distributions import DISTRIBUTIONS
 from causalcli.simulation.noise import Key, Noise
@@ -150,8 +149,6 @@ class Drawing(Evaluator):
             parts = arguments_of(node)
             test = self.as_number(self.column(parts["test"]), parts["test"])
             return parts["test"], parts["a" if np.asarray(test)[row] else "b"]
-        if isinstance(node, Chain) and node.operators[0] in COMPARISONS:
-            return tuple(operand for operand in node.operands if not isinstance(self.run(operand), Labels))
         return node.children
 
     def inputs(self, node: Node, row: int) -> str:

@@ -1,11 +1,13 @@
 """A model's rows as they are written: selected, with blank cells, and in chunks of bounded size."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causalcli.errors import InputError
 from causalcli.expressions.values import Column, Labels, Mask
@@ -60,6 +62,23 @@ class Sampler:
             drawn = ((self._rows(Units(seed, start, size, _SELECTED_RUN)), None) for start in starts)
             parts += (rows for rows, _ in self._first(n, drawn, size, lambda rows: None))
         return joined(parts)
+
+    def table(self, seed: int, n: int) -> Rows:
+        """The first `n` rows, all in memory."""
+        size = chunk_size(self.model)
+        if self.model.spec.select is not None:
+            return joined(list(self.chunks(seed, n, lambda rows: rows)))
+        first = self.rows(seed, 0, n if n <= size else 0)
+        if n <= size:
+            return joined([first])
+        arrays = {name: np.empty(n, _array(column).dtype) for name, column in first.items()}
+
+        def fill(start: int) -> None:
+            for name, column in self.rows(seed, start, min(size, n - start)).items():
+                arrays[name][start : start + size] = _array(column)
+
+        deque(tracked(ordered_map(fill, range(0, n, size)), "simulating", -(-n // size)), maxlen=0)
+        return {name: _like(column, arrays[name]) for name, column in first.items()}
 
     def chunks(self, seed: int, n: int, finish: Callable[[Rows], Finished]) -> Iterator[Finished]:
         """The first `n` rows in order. Each chunk is drawn, and passed through `finish`, on a worker thread."""
@@ -136,12 +155,15 @@ def require_some_kept(model: Model, kept: int, drawn: int) -> None:
 
 def joined(parts: Sequence[Rows]) -> Rows:
     """A model's labels have the same levels in every part."""
-    return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+    return {name: _like(one, np.concatenate([_array(part[name]) for part in parts])) for name, one in parts[0].items()}
 
 
-def _joined(columns: list[Column]) -> Column:
-    first, arrays = columns[0], [one.codes if isinstance(one, Labels) else one for one in columns]
-    return Labels(np.concatenate(arrays), first.levels) if isinstance(first, Labels) else np.concatenate(arrays)
+def _array(column: Column) -> NDArray[Any]:
+    return column.codes if isinstance(column, Labels) else column
+
+
+def _like(column: Column, array: NDArray[Any]) -> Column:
+    return Labels(array, column.levels) if isinstance(column, Labels) else array
 
 
 def _blanked(column: Column, blank: Mask) -> Column:

@@ -16,6 +16,7 @@ MAX_DEPTH = 20
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _ENTRY = re.compile(r"(?P<lead>\s*(?:- +|[^\s\"'][^:]*: +|))(?P<value>\S.*?)(?P<colon>:?)\s*(?: #.*)?$")
+_PASTED_SPACE = re.compile("(?:^ *-?|:)\xa0", re.MULTILINE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -64,6 +65,8 @@ class _Reader:
     """Builds items from the parser's events, so that nesting and aliases are refused before they cost anything."""
 
     def __init__(self, text: str, file: str) -> None:
+        # Text copied from a web page has non-breaking spaces, which YAML would not take for indentation.
+        text = text.replace("\xa0", " ") if _PASTED_SPACE.search(text) else text
         self.file, self.lines = file, _LINE_BREAK.split(text)
         self.events: Iterator[Any] = yaml.parse(text, _LOADER)
         self.anchors: dict[str, Item] = {}
@@ -179,6 +182,8 @@ def _yaml_fix(place: Place) -> str:
     line = place.source or ""
     if line.lstrip(" ").startswith("\t"):
         return "indent with spaces, not tabs"
+    if line.startswith("```"):
+        return "remove the ``` lines, which belong to Markdown"
     entry = _ENTRY.match(line)
     general = "line up the entries of a block, write each as 'name: value' or '- item', and close quotes and brackets"
     if entry is None:

@@ -21,7 +21,8 @@ def pandas_frame(columns: Mapping[str, Column], whole: Collection[str] = ()) -> 
 def pandas_values(column: Column, whole: bool = False) -> Any:
     if isinstance(column, Labels):
         return pd.Series(list(column.levels)).array.take(column.codes, allow_fill=True)
-    return column.astype(np.int64) if whole and np.abs(column).max(initial=0) < 2.0**63 else column
+    fits = whole and max(column.max(initial=0), -column.min(initial=0)) < 2.0**63
+    return column.astype(np.int64) if fits else column
 
 
 def from_polars(frame: "pl.DataFrame") -> pd.DataFrame:

@@ -42,7 +42,9 @@ def test_ways_to_write_one_graph(text):
     assert set(spec_of(text).graph.edges) == TRIANGLE
 
 
-@pytest.mark.parametrize("saved", ["\ufeff" + MODEL, MODEL.replace("\n", "\r\n"), MODEL.replace("\n", "\r")])
+@pytest.mark.parametrize(
+    "saved", ["\ufeff" + MODEL, MODEL.replace("\n", "\r\n"), MODEL.replace("\n", "\r"), MODEL.replace(" ", "\xa0")]
+)
 def test_files_as_editors_save_them(write, saved):
     assert load_spec(write(saved)).functions == spec_of(MODEL).functions
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -16,6 +17,8 @@ _DIGITS = 1e-3  # coefficients are written to this share of the noise's spread
 _ODD_SHAPE = 3  # what an unusual shape of noise is charged, in parameters
 _TAILS = (3, 4, 6, 10)
 _SHAPE_ROWS = 50_000
+_ROWS_FOR_SPREAD = 100
+_WIDEST_SPREADS = 100  # the largest spread over the smallest
 
 
 def measurements(evidence: Evidence, *, whole: bool) -> Iterator[Candidate]:
@@ -27,11 +30,12 @@ def measurements(evidence: Evidence, *, whole: bool) -> Iterator[Candidate]:
         yield Candidate("uniform", f"uniform({ends})", -len(values) * math.log(high - low), 2 + _ODD_SHAPE)
     if values.min() <= 0 or (values.std() < 0.02 * values.mean() and values.max() >= 1):
         return  # far from zero, multiplying noise is the same as adding it
-    logs, charge = np.log(values), 1 + bool(evidence.parents)  # where it is close, effects that add are simpler
+    logs, charge = np.log(values), int(bool(evidence.parents))  # where it is close, effects that add are simpler
     fit = evidence.regressed(logs, "logs")
     spread = _spread(fit, logs)
-    text = f"lognormal({fit.text(spread * _DIGITS)}, {significant(spread)})"
-    yield Candidate("lognormal", text, _normal(fit.scores, spread) - logs.sum(), len(fit.columns) + charge)
+    sd = _normal_spread(evidence, fit.scores, spread)
+    text = f"lognormal({fit.text(spread * _DIGITS)}, {sd.text})"
+    yield Candidate("lognormal", text, sd.likelihood - logs.sum(), len(fit.columns) + sd.parameters + charge)
     if spread > 0.02:
         yield _gamma(evidence, charge)
     if values.max() < 1:
@@ -51,15 +55,31 @@ def _normal(residuals: Floats, spread: float) -> float:
     return float(-((residuals / spread) ** 2).sum() / 2 - len(residuals) * math.log(spread * math.sqrt(2 * math.pi)))
 
 
+def _normal_spread(evidence: Evidence, residuals: Floats, spread: float) -> Candidate:
+    """A constant, or log-linear in the parents where that is clearly better (Harvey 1976)."""
+    constant = Candidate("constant", significant(spread), _normal(residuals, spread), 1)
+    if not evidence.parents or len(evidence) < _ROWS_FOR_SPREAD or spread**2 > 2 * residuals.var():
+        return constant
+    squares = (residuals / spread) ** 2
+    fit = evidence.regressed(squares, "gamma")
+    log_sds = fit.predictor / 2
+    if np.ptp(log_sds) > math.log(_WIDEST_SPREADS):  # rounding error or a few rows, and wild beyond the data
+        return constant
+    likelihood = _normal(residuals * np.exp(-log_sds), spread) - float(log_sds.sum())
+    text = replace(fit, coefficients=fit.coefficients / 2, predictor=log_sds).exponential(math.log(spread))
+    varying = Candidate("varying", text, likelihood, len(fit.columns) + _ODD_SHAPE)
+    return max(constant, varying, key=lambda one: one.score(len(evidence)))
+
+
 def _added_noise(evidence: Evidence, whole: bool) -> Iterator[Candidate]:
     fit = evidence.regressed(evidence.values, "identity")
     spread, parameters = _spread(fit, evidence.values), len(fit.columns) + 1
-    mean, sd = fit.text(spread * _DIGITS), significant(spread)
     if spread**2 > 1.01 * fit.dispersion:
         yield Candidate("exact", fit.text(spread * 10), math.inf, parameters)
         return
-    text = plus(mean, f"normal(0, {sd})") if fit.terms else f"normal({mean}, {sd})"
-    yield Candidate("normal", text, _normal(fit.scores, spread), parameters)
+    mean, sd = fit.text(spread * _DIGITS), _normal_spread(evidence, fit.scores, spread)
+    text = plus(mean, f"normal(0, {sd.text})") if fit.terms else f"normal({mean}, {sd.text})"
+    yield Candidate("normal", text, sd.likelihood, len(fit.columns) + sd.parameters)
 
     residuals = fit.scores / spread
     sample = np.sort(residuals)[:: max(len(residuals) // _SHAPE_ROWS, 1)]
@@ -106,4 +126,4 @@ def _gamma(evidence: Evidence, charge: int) -> Candidate:
     shape = brentq(lambda shape: math.log(shape) - digamma(shape) - deviance, 1e-4, 1e8)
     each = shape * (math.log(shape) - 1 - deviance) - gammaln(shape)
     text = f"gamma({significant(shape)}, {fit.exponential(-math.log(shape))})"
-    return Candidate("gamma", text, len(evidence) * each - np.log(evidence.values).sum(), len(fit.columns) + charge)
+    return Candidate("gamma", text, len(evidence) * each - np.log(evidence.values).sum(), len(fit.columns) + 1 + charge)

@@ -1,28 +1,31 @@
 """A graph and data to a spec with functions, and how well that spec reproduces the data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalcli.errors import InputError
 from causalcli.expressions.values import Column, Labels, is_missing
+from causalcli.options.analysis import Reading
+from causalcli.options.fields import options_of
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
-from causalcli.results.fit import LearnedVariable
+from causalcli.results.fit import LearnedVariable, Moments
 from causalcli.simulation.model import compile_model
-from causalcli.simulation.sampler import joined, make_sampler
+from causalcli.simulation.sampler import make_sampler
 from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
 from causalcli.spec.writing import settings_lines, yaml_text
 from causalcli.studies.fitting.families import learn_function
 from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
-from causalcli.studies.fitting.terms import straight_terms
+from causalcli.studies.fitting.terms import held_in_range, straight_terms
 from causalcli.words import counted, listed
 
 MAX_LABELS = 50
 _LEAST_ROWS = 20
 _TWIN_ROWS = 50_000
+_WILD = 2  # times the observed spread
 _VERDICTS = {"good": 0.02, "fair": 0.08}  # the gap allowed beyond chance
 
 
@@ -62,10 +65,30 @@ def learn_spec(
         parents[effect].append(cause)
     learning = ordered_map(lambda name: _learned(name, tuple(parents[name]), columns), columns)
     functions = dict(zip(columns, tracked(learning, "learning functions", len(columns)), strict=True))
-    text = _as_yaml(spec, functions, data_name, len(next(iter(columns.values()))))
-    sampler = make_sampler(compile_model(parse_spec(text, file)))
-    twin = joined(list(sampler.chunks(0, _TWIN_ROWS, lambda rows: rows)))
-    return text, tuple(_report(name, function, columns, twin) for name, function in functions.items())
+
+    def tried() -> tuple[str, tuple[LearnedVariable, ...]]:
+        text = _as_yaml(spec, functions, data_name, len(next(iter(columns.values()))))
+        twin = make_sampler(compile_model(parse_spec(text, file))).table(0, _TWIN_ROWS)
+        return text, tuple(_report(name, function, columns, twin) for name, function in functions.items())
+
+    try:
+        text, reports = tried()
+        wild = [one.name for one in reports if _is_wild(one.observed, one.simulated)]
+        if not wild:
+            return text, reports
+    except InputError:  # a function overflowed
+        wild = list(functions)
+    for name in wild:
+        functions[name] = replace(functions[name], text=held_in_range(functions[name].text, columns))
+    return tried()
+
+
+def _is_wild(observed: Moments | None, simulated: Moments | None) -> bool:
+    return (
+        observed is not None
+        and simulated is not None
+        and simulated.sd > _WILD * observed.sd + 1e-12 * abs(observed.mean)
+    )
 
 
 def _checked(name: str, column: Column) -> Column:
@@ -108,7 +131,8 @@ def _as_yaml(spec: Spec, functions: Mapping[str, _Function], data_name: str, row
     roles = (("treatment", spec.treatment), ("outcome", spec.outcome))
     lines += [f"{role}: {yaml_text(name)}" for role, name in roles if name]
     lines.append(f"n: {rows}")
-    lines += settings_lines({name: setting.value for name, setting in spec.analysis.items()})
+    # How the data file was read does not apply to simulated rows.
+    lines += settings_lines({key: one.value for key, one in spec.analysis.items() if key not in options_of(Reading)})
     return "\n".join(lines) + "\n"
 
 
@@ -118,14 +142,16 @@ def _report(
     seen = columns[name][~is_missing(columns[name])]
     gap, link_gap = distribution_gap(seen, twin[name]), correlation_gap(name, function.parents, columns, twin)
     excess = max(gap - chance_gap(len(seen)), (link_gap or 0) - 2 * chance_gap(function.rows))
+    observed, simulated = moments(seen), moments(twin[name])
+    verdict = next((verdict for verdict, allowed in _VERDICTS.items() if excess <= allowed), "poor")
     return LearnedVariable(
         name=name,
         family=function.family,
         function=function.text,
         rows=function.rows,
-        observed=moments(seen),
-        simulated=moments(twin[name]),
+        observed=observed,
+        simulated=simulated,
         distribution_gap=gap,
         correlation_gap=link_gap,
-        verdict=next((verdict for verdict, allowed in _VERDICTS.items() if excess <= allowed), "poor"),
+        verdict="poor" if _is_wild(observed, simulated) else verdict,
     )

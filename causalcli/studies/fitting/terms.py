@@ -10,6 +10,7 @@ import numpy as np
 from causalcli.errors import Place
 from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.parser import parse, quoted_name
+from causalcli.expressions.syntax import Name, walk
 from causalcli.expressions.values import Column, Floats, Labels, value_label
 
 FEW_VALUES = 10
@@ -71,6 +72,17 @@ def further_terms(parents: Mapping[str, Column], *, in_exponent: bool) -> list[T
     by_parent = [straight_terms({name: column}, in_exponent=in_exponent) for name, column in parents.items()]
     pairs = (pair for first, second in combinations(by_parent, 2) for pair in product(first, second))
     return curves + [Term(f"{a.text}*{b.text}", a.parents + b.parents) for a, b in islice(pairs, _MAX_PRODUCTS)]
+
+
+def held_in_range(function: str, columns: Mapping[str, Column]) -> str:
+    """The same function on the observed rows, but flat beyond them, where it might explode."""
+    names = [node for node in walk(parse(function, Place("a learned function")).root) if isinstance(node, Name)]
+    for name in sorted(names, key=lambda node: node.span, reverse=True):
+        (start, end), column = name.span, columns[name.name]
+        if not isinstance(column, Labels) and len(values := np.unique(column[~np.isnan(column)])) > FEW_VALUES:
+            low, high = (written(one, values.std() / 100) for one in (values[0], values[-1]))
+            function = f"{function[:start]}clip({function[start:end]}, {low}, {high}){function[end:]}"
+    return function
 
 
 def _variable(name: str, values: Floats, in_exponent: bool) -> str:
