@@ -16,7 +16,7 @@ from causalcli.estimators.inference import Inference, default_errors, fewest_clu
 from causalcli.estimators.jackknife import from_cluster_moments
 from causalcli.estimators.lone_cluster import lone_cluster
 from causalcli.estimators.ols import arm_means
-from causalcli.estimators.shifts import ROWS_PER_MODIFIER, could_vary, matters, shifts
+from causalcli.estimators.shifts import ROWS_PER_MODIFIER, could_vary, matters, tested_shift
 from causalcli.expressions.values import Floats
 from causalcli.models.design import Design, learn_design
 from causalcli.models.linear import LinearFit, Moments, solve, solve_supported
@@ -159,7 +159,7 @@ class _Fitted:
         if "by arm" not in fits:
             return naive, ols, None
         variance = spread[-1, -1] + spread[-2, -2] - 2 * spread[-1, -2]
-        (shift,) = shifts(estimates[-1:] - estimates[-2], np.array([variance]), ols.standard_errors, ols.degrees)
+        shift = tested_shift(estimates[-1] - estimates[-2], variance, ols.standard_errors[0], ols.degrees)
         by_arm = inference(len(scorings) - 1, replace(self.request, method="gformula", estimand="ate"))
         return naive, ols, by_arm if matters(shift, ols.standard_errors[0]) else None
 

@@ -29,7 +29,7 @@ SchedulerFlag = Annotated[
 ]
 DataArgument = Annotated[
     str | None,
-    typer.Argument(metavar="[DATA]", help="A data file, or - for stdin. Default: the spec's data, else stdin."),
+    typer.Argument(metavar="DATA", help="A data file, or - for stdin. Default: the spec's data, else stdin."),
 ]
 
 

@@ -12,7 +12,7 @@ from causalcli.estimators.ols import from_regression
 from causalcli.expressions.values import Floats
 from causalcli.models.linear import Regression, solve, solve_supported
 from causalcli.models.sample import Columns, Sample
-from causalcli.models.variance import FEW_CLUSTERS, covariance, jackknife_covariance, two_sided_p
+from causalcli.models.variance import FEW_CLUSTERS, cluster_sums, covariance, jackknife_covariance, two_sided_p
 
 ROWS_PER_MODIFIER = 5  # in the smallest arm
 _VARYING_LEVEL = 0.01
@@ -24,22 +24,25 @@ class Shift:
     p_value: float
 
 
-def shifts(sizes: Floats, variances: Floats, errors: Floats, degrees: float) -> list[Shift]:
-    """`errors` are the estimates' own: a shift that is a millionth of one is rounding, whatever its variance."""
-    return [
-        Shift(size, 1.0 if abs(size) <= 1e-6 * error else two_sided_p(size, np.sqrt(max(variance, 0)), degrees))
-        for size, variance, error in zip(map(float, sizes), variances, errors, strict=True)
-    ]
+def tested_shift(size: float, variance: float, error: float, degrees: float) -> Shift:
+    """`error` is the estimate's own: a shift that is a millionth of it is rounding, whatever its variance."""
+    p_value = 1.0 if abs(size) <= 1e-6 * error else two_sided_p(size, np.sqrt(max(variance, 0)), degrees)
+    return Shift(float(size), p_value)
 
 
 def shifts_between(first: Inference, second: Inference, sample: Sample) -> list[Shift]:
     """For each contrast, `second` less `first`."""
     sizes = second.fit.estimates - first.fit.estimates
+    degrees = np.full(len(sizes), min(first.degrees, second.degrees), dtype=float)
     if first.left_out is not None and second.left_out is not None:
-        spread = jackknife_covariance(sizes, second.left_out - first.left_out)
+        variances = np.diagonal(jackknife_covariance(sizes, second.left_out - first.left_out))
     else:
-        spread = covariance(np.asarray(second.fit.influence) - np.asarray(first.fit.influence), sample.clusters)
-    return shifts(sizes, np.diagonal(spread), first.standard_errors, min(first.degrees, second.degrees))
+        squares = cluster_sums(np.asarray(second.fit.influence) - np.asarray(first.fit.influence), sample.clusters) ** 2
+        variances = squares.sum(axis=1)
+        # Two estimates often differ through a few rows, and then the variance is known only as well as those allow.
+        concentration = ((squares / np.maximum(variances, 1e-300)[:, None]) ** 2).sum(axis=1)
+        degrees = np.minimum(degrees, 2 / np.maximum(concentration, 1e-300))
+    return list(map(tested_shift, sizes, variances, first.standard_errors, degrees))
 
 
 def robust_linear(sample: Sample, modifiers: Columns | None = None, target: Floats | None = None) -> Inference:

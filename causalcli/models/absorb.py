@@ -52,7 +52,7 @@ class Absorber:
         if self.others:
             sums = np.vstack([level_sums(other, columns, self.weights) for other in self.others])
             effects = self._solve(sums - self.between.T @ means, before)
-            means -= self.between @ effects / self.sizes[:, None]
+            means -= np.asarray(self.between @ effects) / self.sizes[:, None]
             ends = np.cumsum([other.count for other in self.others])
             for other, own in zip(self.others, np.split(effects, ends[:-1]), strict=True):
                 _subtract(columns, own, other)
@@ -69,7 +69,7 @@ class Absorber:
             active = size > _CONVERGED * squares
             if not active.any():
                 return effects
-            pushed = self.within @ direction - transposed @ (self.between @ direction / self.sizes[:, None])
+            pushed = self.within @ direction - transposed @ (np.asarray(self.between @ direction) / self.sizes[:, None])
             step = np.divide(size, (direction * pushed).sum(axis=0), out=np.zeros_like(size), where=active)
             effects += step * direction
             remaining = remaining - step * pushed

@@ -62,7 +62,8 @@ class LinearFit:
     def means(self) -> Floats:
         """(settings,) the mean predicted outcome. Residuals average zero, so the covariates' part cancels."""
         moments, own = self.moments, self.coefficients[self.layout.first_treatment :]
-        return np.asarray(moments.observed[-1] + (moments.at_settings - moments.observed[:-1]) @ own) / moments.target
+        totals: Floats = moments.observed[-1] + (moments.at_settings - moments.observed[:-1]) @ own
+        return totals / moments.target
 
     @property
     def residual_squares(self) -> float:

@@ -92,7 +92,7 @@ def quantiles(factor: Factor, shares: Floats, found: Survey, passes: Passes) -> 
         edges = np.unique(np.linspace(low, high, _BUCKETS))
         counts, least, most = _added_buckets(passes(partial(_buckets, factor, edges)))
         bucket = np.searchsorted(np.cumsum(counts), ranks, side="right")
-        low, high = least[bucket], most[bucket]
+        low, high = np.maximum(low, least[bucket]), np.minimum(high, most[bucket])
     below, above = np.split(low, 2)
     result: Floats = below + (places - np.floor(places)) * (above - below)
     return result

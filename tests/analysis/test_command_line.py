@@ -31,8 +31,8 @@ def test_every_help_has_examples_and_every_command_a_function(causal, command):
 
 
 def test_help_imports_no_numerical_library():
-    code = "import sys\nfrom causalcli.cli.app import run\ntry: run(['--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.split()
+    code = "import sys\nfrom causalcli.cli.app import run\ntry: run(['--help'])\nfinally: print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "causalcli.cli.refute" in modules
     assert not {"numpy", "pandas", "polars", "scipy", "statsmodels", "networkx"} & set(modules)
 

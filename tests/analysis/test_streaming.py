@@ -35,13 +35,13 @@ def in_blocks(monkeypatch, command, *arguments, **options):
         return command(*arguments, **options).to_dict()
 
 
-def flat(value, path=""):
-    if isinstance(value, dict | list):
-        parts = value.items() if isinstance(value, dict) else enumerate(value)
-        return {
-            key: one for name, part in parts if name != "supported" for key, one in flat(part, f"{path}/{name}").items()
-        }
-    return {path: value}
+def roughly(value):
+    """`value`, to rounding, and without the judgement of overlap that needs rows in memory."""
+    if isinstance(value, dict):
+        return {name: roughly(part) for name, part in value.items() if name != "supported"}
+    if isinstance(value, list):
+        return [roughly(part) for part in value]
+    return approx(value, rel=1e-8) if isinstance(value, float) else value
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def flat(value, path=""):
 )
 def test_estimate(parts, monkeypatch, options):
     expected = causalcli.estimate(parts, **options).to_dict()
-    assert flat(in_blocks(monkeypatch, causalcli.estimate, parts, **options)) == approx(flat(expected), rel=1e-7)
+    assert in_blocks(monkeypatch, causalcli.estimate, parts, **options) == roughly(expected)
 
 
 def test_against_statsmodels(parts, monkeypatch):
@@ -76,7 +76,7 @@ def test_against_statsmodels(parts, monkeypatch):
 def test_sensitivity(parts, monkeypatch, options):
     expected = causalcli.sensitivity(parts, benchmark="W,region", **options).to_dict()
     found = in_blocks(monkeypatch, causalcli.sensitivity, parts, benchmark="W,region", **options)
-    assert flat(found) == approx(flat(expected), rel=1e-7)
+    assert found == roughly(expected)
 
 
 def test_what_needs_the_rows_falls_back_to_them(parts, monkeypatch):

@@ -51,7 +51,7 @@ def test_the_default_grid_follows_the_units_and_says_where_the_sign_flips():
 
 def with_confounder(rows, formula, r2_treatment, r2_outcome, **fitting):
     """The fit with a column that has exactly these partial R²s, and that acts against the effect."""
-    rng, weights = np.random.default_rng(0), rows["weight"]
+    rng, weights = np.random.default_rng(99), rows["weight"]
 
     def unit_residual(column, terms):
         left = smf.wls(f"column ~ {terms}", rows.assign(column=column), weights=weights).fit().resid
