@@ -61,7 +61,8 @@ def main() -> int:
         for name in names:
             for cells in _rows(f"{table}/{name}", cases[name], size, timer):
                 print(f"| {' | '.join(cells.get(column, '') for column in COLUMNS)} |", flush=True)
-                results.append(cells.get("result"))
+                results.append(cells.get("result", ""))
+    print(f"\n{results.count('met')} targets met, {sum(result.startswith('MISS') for result in results)} missed.")
     return int("FAILED" in results or "DIFFERS" in results)
 
 

@@ -24,6 +24,7 @@ class Comparison:
     seconds: float | None = None
     megabytes: float | None = None
     growth: float | None = None
+    promise: str | None = None  # a target that is met by giving the expected answer
 
 
 # A case is given a function that scales a number of rows.
@@ -61,6 +62,8 @@ def judged(comparison: Comparison, timer: Timer) -> dict[str, str]:
             cells["memory, ours / peer"] = f"{ours.megabytes:,.0f} / {timer(peer).megabytes:,.0f} MB"
     limits = _limits(comparison, took, ratio, growth, ours.megabytes)
     agreed, cells["same answer"] = _agreement(comparison, ours, present, timer)
+    if comparison.promise:
+        limits[comparison.promise] = agreed
     cells["target"] = "; ".join(limits)
     missed = [limit for limit, met in limits.items() if met is False]
     if not agreed:

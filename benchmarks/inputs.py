@@ -55,7 +55,8 @@ def confounded(rng: np.random.Generator, rows: int, width: int = 10, hidden: np.
     return pl.DataFrame({"T": treatment, "Y": outcome, **dict(zip(covariates(width), values, strict=True))})
 
 
-linear = _kept(".csv")(confounded)
+def linear(rows: int, width: int = 10) -> Path:
+    return _kept(".csv")(confounded)(rows, width)
 
 
 @_kept(".csv")
@@ -104,12 +105,10 @@ def simulated(rng: np.random.Generator, rows: int) -> pl.DataFrame:
 
 
 def _parents(variables: int) -> dict[str, list[str]]:
-    """Each variable has two earlier ones as parents, and the last two are T and Y."""
+    """The last two are T and Y. Parents are the previous variable and one before it, so all are causes of Y."""
     rng, names = np.random.default_rng(1), [*covariates(variables - 2), "T", "Y"]
-    parents = {
-        name: [names[one] for one in rng.choice(place, min(place, 2), replace=False)]
-        for place, name in enumerate(names)
-    }
+    parents = {names[0]: [], names[1]: [names[0]]}
+    parents |= {names[at]: [names[at - 1], names[rng.integers(at - 1)]] for at in range(2, variables)}
     return parents | {"Y": ["T", parents["T"][0]]}
 
 

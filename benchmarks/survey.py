@@ -23,6 +23,7 @@ class Job:
     options: dict[str, Any] = field(default_factory=dict)
     peers: tuple[Side, ...] = ()
     same: Agreement = CLOSE
+    faster: float | None = 2  # None where the peer does only part of the work
     output: Path | None = None  # a function returns rows instead of writing them
 
 
@@ -41,7 +42,7 @@ def _surveyed(work: str, job_of: Callable[[int], Job], sizes: tuple[int, ...], s
                 job.same,
                 expected=None if side is command else ("the command", typed),
                 tenth=done.get(count // 10),
-                faster=2 if job.peers else None,
+                faster=job.faster if job.peers else None,
             )
 
 
@@ -51,7 +52,7 @@ def _formula(width: int = 10) -> str:
 
 def simulate(rows: int) -> Job:
     peers = (data_table(rows), peer("numpy + pandas", "pandas_simulate.py", rows, output=OUTPUT))
-    return Job("simulate", (CONFOUNDING,), {"n": rows}, peers, within_chance(rows, 1.25), OUTPUT)
+    return Job("simulate", (CONFOUNDING,), {"n": rows}, peers, within_chance(rows, 1.25), output=OUTPUT)
 
 
 def simulate_wide(rows: int) -> Job:
@@ -77,7 +78,7 @@ def init(rows: int) -> Job:
 
 
 def ols(rows: int, width: int = 10) -> Job:
-    data = inputs.linear(rows) if width == 10 else inputs.linear(rows, width)
+    data = inputs.linear(rows, width)
     script = peer("statsmodels", "statsmodels_ols.py", data, _formula(width), "HC1", "pyarrow")
     return Job(
         "estimate", (data,), {"adjust_all": True, "se": "hc1"}, (fixest(data, _formula(width), "hetero"), script)
@@ -113,14 +114,14 @@ def frontdoor(rows: int) -> Job:
 
 def by_arm(method: str, rows: int) -> Job:
     data = inputs.linear(rows)
-    script = peer("statsmodels, no error,", "statsmodels_arms.py", data, method)
-    return Job("estimate", (data,), {"adjust_all": True, "method": method}, (script,), within(1e-7))
+    script = peer("statsmodels (estimate only)", "statsmodels_arms.py", data, method)
+    return Job("estimate", (data,), {"adjust_all": True, "method": method}, (script,), within(1e-7), faster=None)
 
 
 def matching(rows: int) -> Job:
     data = inputs.linear(rows)
     # Propensities that differ in the last digits pick other neighbours, so only rough agreement can be asked for.
-    dowhy, same = peer("DoWhy, no error,", "dowhy_effects.py", data, "matching"), within(3 / rows**0.5)
+    dowhy, same = peer("DoWhy (estimate only)", "dowhy_effects.py", data, "matching"), within(3 / rows**0.5)
     return Job("estimate", (data,), {"adjust_all": True, "method": "matching"}, (dowhy,), same)
 
 
@@ -133,7 +134,7 @@ def refute(data_of: Callable[[int], Path], options: dict[str, Any], rows: int) -
 
 
 def sensitivity(rows: int, width: int = 10) -> Job:
-    data = inputs.linear(rows) if width == 10 else inputs.linear(rows, width)
+    data = inputs.linear(rows, width)
     options = {"adjust_all": True, "se": "classical", "benchmark": "X1"}
     return Job("sensitivity", (data,), options, (peer("PySensemakr", "sensemakr_bounds.py", data),))
 

@@ -26,7 +26,7 @@ main()
 
 def help_page(_: Size) -> Iterator[Comparison]:
     ours = Side("causal", (sys.executable, "-c", _HELP, "--help"), lambda out: json.loads(out.splitlines()[-1]))
-    yield Comparison("`--help`", ours, expected=("promised: no numpy, pandas or statsmodels", {"heavy": ""}))
+    yield Comparison("`--help`", ours, expected=("promised", {"heavy": ""}), promise="no numpy, pandas or statsmodels")
 
 
 def simulate_csv(size: Size) -> Iterator[Comparison]:
@@ -102,7 +102,7 @@ def ipw(size: Size) -> Iterator[Comparison]:
     rows = size(1_000_000)
     data = inputs.linear(rows)
     ours = function("estimate", data, adjust_all=True, method="ipw")
-    dowhy = peer("DoWhy, no error,", "dowhy_effects.py", data, "ipw")
+    dowhy = peer("DoWhy (estimate only)", "dowhy_effects.py", data, "ipw")
     yield Comparison(f"`ipw`, {short(rows)} × 12", ours, (dowhy,), within(1e-3), faster=2)
 
 

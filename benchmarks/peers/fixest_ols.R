@@ -7,6 +7,7 @@ arguments <- commandArgs(TRUE)
 formula <- as.formula(arguments[2])
 errors <- if (arguments[3] == "hetero") "hetero" else reformulate(arguments[3])
 data <- fread(arguments[1], showProgress = FALSE)
+invisible(feols(mpg ~ wt, mtcars, nthreads = 1))  # R loads functions on first use
 start <- Sys.time()
 fit <- feols(formula, data, vcov = errors, fixef.rm = "none", notes = FALSE)
 effect <- coeftable(fit)[intersect(c("T", "fit_T"), names(coef(fit))), ]

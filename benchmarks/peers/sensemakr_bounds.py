@@ -16,7 +16,7 @@ data = pd.read_csv(sys.argv[1], engine="pyarrow")
 start = time.perf_counter()
 terms = " + ".join(data.filter(like="X"))
 outcome, treatment = smf.ols(f"Y ~ T + {terms}", data).fit(), smf.ols(f"T ~ {terms}", data).fit()
-estimate, se, dof = outcome.params["T"], outcome.bse["T"], outcome.df_resid
+estimate, se, dof = float(outcome.params["T"]), float(outcome.bse["T"]), int(outcome.df_resid)
 on_treatment, on_outcome = (
     float(sensemakr.partial_r2(t_statistic=float(fit.tvalues["X1"]), dof=fit.df_resid)) for fit in (treatment, outcome)
 )
