@@ -71,14 +71,14 @@ def schools(rng, count, curve=0.0, **options):
     return Case(columns, {"adjust": ["A", "size"], "cluster": "school", **options})
 
 
-def panel(rng, **options):
+def panel(rng):
     unit, year = np.divmod(np.arange(1600), 8)
     a, level = rng.normal(size=unit.size), rng.normal(size=200)
     t = coin(rng, expit(level))[unit] * (year >= 4)
     y = level[unit] + 0.2 * year + a + t + rng.normal(size=unit.size)
     return Case(
         {"unit": unit, "year": year, "A": a, "T": t, "Y": y},
-        {"adjust": ["A"], "fixed_effects": ["unit", "year"], **options},
+        {"adjust": ["A"], "fixed_effects": ["unit", "year"]},
     )
 
 
@@ -88,22 +88,20 @@ def survey(rng):
     return case
 
 
-def instruments(rng, strength=0.4, leak=0.0, **options):
+def instruments(rng, strength=0.4, leak=0.0):
     first, second, a, hidden = rng.normal(size=(4, 2000))
     t = strength * (first + second) + a + hidden + rng.normal(size=2000)
     y = 0.5 * t + a + hidden + leak * second + rng.normal(size=2000)
-    return Case(
-        {"Z1": first, "Z2": second, "A": a, "T": t, "Y": y}, {"adjust": ["A"], "instrument": ["Z1", "Z2"], **options}
-    )
+    return Case({"Z1": first, "Z2": second, "A": a, "T": t, "Y": y}, {"adjust": ["A"], "instrument": ["Z1", "Z2"]})
 
 
-def front_door(rng, **options):
+def front_door(rng):
     a, hidden = rng.normal(size=(2, 2000))
     t = coin(rng, expit(hidden + 0.5 * a))
     m = t + a + rng.normal(size=2000)
     return Case(
         {"A": a, "T": t, "M": m, "Y": m + hidden + rng.normal(size=2000)},
-        {"adjust": ["A"], "mediator": ["M"], **options},
+        {"adjust": ["A"], "mediator": ["M"]},
     )
 
 
@@ -160,18 +158,16 @@ def after(rng, known, noise):
     return {"Z": known["T"] + known["Y"] + noise()}
 
 
-FEW_RUNS = {"runs": 20}
-
 SOUND = {
     "100 rows": partial(study, n=100),
     "100 rows, 8 covariates": partial(study, n=100, k=8),
-    "100 rows, ipw": partial(study, n=100, method="ipw", **FEW_RUNS),
-    "100 rows, 8 covariates, ipw": partial(study, n=100, k=8, method="ipw", **FEW_RUNS),
-    "100 rows, 0/1 outcome, gformula": partial(binary_outcome, n=100, method="gformula", **FEW_RUNS),
-    "300 rows, aipw": partial(study, n=300, method="aipw", **FEW_RUNS),
+    "100 rows, ipw": partial(study, n=100, method="ipw"),
+    "100 rows, 8 covariates, ipw": partial(study, n=100, k=8, method="ipw"),
+    "100 rows, 0/1 outcome, gformula": partial(binary_outcome, n=100, method="gformula"),
+    "300 rows, aipw": partial(study, n=300, method="aipw"),
     "2,000 rows": study,
     "30 covariates": partial(study, k=30),
-    "50,000 rows, a trivial misfit": partial(study, n=50_000, both=lambda x: 0.04 * x[0] ** 2, **FEW_RUNS),
+    "50,000 rows, a trivial misfit": partial(study, n=50_000, both=lambda x: 0.04 * x[0] ** 2),
     "skewed covariates": partial(study, draw=lognormal),
     "skewed errors": partial(study, n=500, noise=lambda rng, x, t: rng.lognormal(size=t.size)),
     "unequal variance": partial(study, noise=lambda rng, x, t: (0.3 + t + np.abs(x[0])) * rng.normal(size=t.size)),
@@ -179,21 +175,21 @@ SOUND = {
     "randomised, curved outcome": partial(study, pull=0, on_y=lambda x: np.exp(x[0]) + x[1] * x[2]),
     "randomised, varying effect": partial(study, pull=0, effect=lambda x: 1 + x[0]),
     "0/1 outcome": binary_outcome,
-    "0/1 outcome, risk ratio": partial(binary_outcome, scale="ratio", **FEW_RUNS),
-    "varying effect, gformula": partial(study, base=-1, effect=lambda x: 1 + x[0], method="gformula", **FEW_RUNS),
-    "curved outcome, ipw for att": partial(study, on_y=lambda x: x[0] ** 2, method="ipw", estimand="att", **FEW_RUNS),
-    "ipw": partial(study, method="ipw", **FEW_RUNS),
-    "matching": partial(study, method="matching", **FEW_RUNS),
-    "dml": partial(study, n=500, both=square, method="dml", runs=4),
+    "0/1 outcome, risk ratio": partial(binary_outcome, scale="ratio"),
+    "varying effect, gformula": partial(study, base=-1, effect=lambda x: 1 + x[0], method="gformula"),
+    "curved outcome, ipw for att": partial(study, on_y=lambda x: x[0] ** 2, method="ipw", estimand="att"),
+    "ipw": partial(study, method="ipw"),
+    "matching": partial(study, method="matching"),
+    "dml": partial(study, n=500, both=square, method="dml"),
     "dose": dose,
     "three arms": three_arms,
     "categories": regions,
     "12 unequal clusters": partial(schools, count=12),
     "60 clusters": partial(schools, count=60),
-    "panel": partial(panel, **FEW_RUNS),
+    "panel": panel,
     "sampling weights": survey,
-    "two instruments": partial(instruments, **FEW_RUNS),
-    "front door": partial(front_door, **FEW_RUNS),
+    "two instruments": instruments,
+    "front door": front_door,
     "graph with steps, waves and counts": partial(with_graph, extra=shapes, edges=SHAPES),
     "the same graph, 150 rows": partial(with_graph, extra=shapes, edges=SHAPES, n=150),
     "clean negative control": partial(earlier_outcome, hidden=0),
@@ -209,9 +205,9 @@ FLAWED = {
     ),
     "curved confounder": partial(study, both=square),
     "curved confounder among 30": partial(study, k=30, both=square),
-    "curved confounder, ipw": partial(study, both=square, method="ipw", **FEW_RUNS),
-    "curved confounder, aipw": partial(study, both=square, method="aipw", **FEW_RUNS),
-    "curved confounder, matching": partial(study, both=square, method="matching", **FEW_RUNS),
+    "curved confounder, ipw": partial(study, both=square, method="ipw"),
+    "curved confounder, aipw": partial(study, both=square, method="aipw"),
+    "curved confounder, matching": partial(study, both=square, method="matching"),
     "curved confounder, dose": partial(dose, curve=0.7),
     "curved confounder, three arms": partial(three_arms, curve=0.4),
     "curved confounder, clusters": partial(schools, count=60, curve=0.5),
@@ -222,9 +218,9 @@ FLAWED = {
     "8 category codes as numbers": partial(regions, term="region"),
     "24 category codes as numbers": partial(regions, levels=24, term="region"),
     "varying effect, ols": partial(study, base=-1.2, pull=1.5, effect=lambda x: 1 + x.sum(axis=0) / 2),
-    "poor overlap, ipw": partial(study, pull=5, method="ipw", **FEW_RUNS),
-    "poor overlap, gformula": partial(study, pull=5, method="gformula", **FEW_RUNS),
+    "poor overlap, ipw": partial(study, pull=5, method="ipw"),
+    "poor overlap, gformula": partial(study, pull=5, method="gformula"),
     "hidden confounder, negative control": partial(earlier_outcome, hidden=0.5),
-    "weak instruments": partial(instruments, strength=0.04, **FEW_RUNS),
-    "an invalid instrument": partial(instruments, leak=0.35, **FEW_RUNS),
+    "weak instruments": partial(instruments, strength=0.04),
+    "an invalid instrument": partial(instruments, leak=0.35),
 }

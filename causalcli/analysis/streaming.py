@@ -151,7 +151,7 @@ class _Fitted:
         def inference(index: int, request: Request) -> Inference:
             _, fit, errors, counts = scorings[index]
             own = slice(index * len(fit.estimates), (index + 1) * len(fit.estimates))
-            found = Fit(fit.estimates, None, counts, arm_means(fit), fit)
+            found = Fit(fit.estimates, None, counts, arm_means(fit), fit if request.method == "ols" else None)
             result = Inference(request, self.design.treatment, found, errors, spread[own, own])
             return result if left_out is None else with_jackknife(result, left_out[:, own])
 

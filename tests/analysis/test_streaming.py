@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from dask_cluster import cluster as cluster
 from made_up import confounded
 from pytest import approx
 
@@ -87,3 +88,22 @@ def test_what_needs_the_rows_falls_back_to_them(parts, monkeypatch):
 def test_a_late_fault_has_its_place(parts, monkeypatch):
     with pytest.raises(causalcli.InputError, match=r"row 1 of .*part-1000"):
         in_blocks(monkeypatch, causalcli.estimate, parts, adjust="V", missing="error")
+
+
+@pytest.mark.parametrize(
+    "options", [{"adjust": "bs(W, df=5),V,region"}, {"adjust": "W", "cluster": "district"}], ids=str
+)
+def test_a_cluster_gives_the_local_answer(parts, cluster, options):
+    found = causalcli.estimate(parts, scheduler=cluster.scheduler_address, **options).to_dict()
+    assert found == roughly(causalcli.estimate(parts, **options).to_dict())
+
+
+def test_a_fault_found_on_a_cluster_has_its_place(parts, cluster):
+    with pytest.raises(causalcli.InputError, match=r"row 1 of .*part-1000"):
+        causalcli.estimate(parts, adjust="V", missing="error", scheduler=cluster.scheduler_address)
+
+
+@pytest.mark.parametrize(("options", "message"), [({}, "needs Parquet"), ({"method": "ipw"}, "only ols")], ids=str)
+def test_what_a_cluster_cannot_do_is_refused(cluster, options, message):
+    with pytest.raises(causalcli.InputError, match=message):
+        causalcli.estimate(ROWS, scheduler=cluster.scheduler_address, **options)
