@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-slow lint bench
+.PHONY: setup demo test test-slow lint bench scorecard
 
 setup: $(READY)
 
@@ -30,3 +30,6 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+scorecard: $(READY)
+	$(BIN)/python -m benchmarks.scorecard
