@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from causalcli.api.inputs import _default_data
+from causalcli.api.inputs import default_data
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.options.analysis import Reading
@@ -46,7 +46,7 @@ def counterfactual(
         raise InputError("a counterfactual needs an intervention", "say what is otherwise, as in --do T=1")
     model = intervened(compile_model(loaded, assignments("--set", set, "effect=0.5")), rules)
     chosen_seed = converted("seed", SEED, seed) if seed is not None else loaded.seed or 0
-    data = _default_data(loaded) if data is None else data
+    data = default_data(loaded) if data is None else data
     inputs = (loaded.file, data if isinstance(data, str | os.PathLike) else None)
     destination = None if output is None else Destination(output, inputs)
     with open_data(data, resolve(Reading, reading, loaded.analysis)) as source:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from causalcli.api.inputs import _default_data
+from causalcli.api.inputs import default_data
 from causalcli.files import FilePath, write_text
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import reject_unknown, resolve
@@ -26,7 +26,7 @@ def fit(spec: FilePath | Spec, data: object = None, *, output: FilePath | None =
     reject_unknown(reading, Reading)
     loaded = load_spec(spec)
     require_learnable(loaded)
-    data = _default_data(loaded) if data is None else data
+    data = default_data(loaded) if data is None else data
     with open_data(data, resolve(Reading, reading, loaded.analysis)) as source:
         table = read_variables(loaded, source, columns_of(loaded, source), loaded.graph.nodes)
     with single_threaded_algebra():

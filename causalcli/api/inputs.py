@@ -88,7 +88,7 @@ def opened(data: object, spec: FilePath | None, given: Mapping[str, Any], *recor
     for record in records:
         resolve(record, given, settings)  # a mistyped flag is refused before any waiting
     if data is None:
-        data = _default_data(loaded)
+        data = default_data(loaded)
     with open_data(data, reading) as source, locating_rows(source), single_threaded_algebra():
         # A negative control is never a covariate, under whichever command the spec is run.
         controls = resolve(Gate, given, settings).negative_control
@@ -107,7 +107,7 @@ def _spec(data: object, spec: FilePath | None, given: Mapping[str, Any]) -> Spec
     return loaded if spec is not None or loaded.data is not None else None
 
 
-def _default_data(spec: Spec | None) -> FilePath:
+def default_data(spec: Spec | None) -> FilePath:
     if spec is None or spec.data is None:
         return "-"
     with suppress(OSError, AttributeError):  # stdin may be closed, or no file at all
