@@ -1,5 +1,6 @@
 """The page of `sensitivity`."""
 
+import math
 from collections.abc import Iterator
 
 from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Row, Table
@@ -80,13 +81,14 @@ def grid(result: SensitivityResult) -> Iterator[Block]:
 
 def _heat_map(result: SensitivityResult) -> Table:
     found, effect, written = result.grid, result.estimates[0], figure_format(result.estimates)
-    reach = max((abs(end - effect.null_value) for end in (found.min, found.max) if end is not None), default=0) or 1
+    distance = float if effect.scale == "difference" else math.log  # from no effect
+    reach = max((abs(distance(end)) for end in (found.min, found.max) if end is not None), default=0) or 1
 
     def cell(value: float | None) -> Cell:
         if value is None:
             return Cell("n/a ", "quiet")
         flipped = (value - effect.null_value) * (effect.estimate - effect.null_value) < 0
-        return Cell(written(value) + ("*" if flipped else " "), shade=(value - effect.null_value) / reach)
+        return Cell(written(value) + ("*" if flipped else " "), shade=distance(value) / reach)
 
     rows: list[Row] = [
         [f"{strength:.4g}", *map(cell, row)] for strength, row in zip(found.on_treatment, found.estimates, strict=True)
