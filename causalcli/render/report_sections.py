@@ -101,14 +101,11 @@ def _graph(result: ReportResult) -> Iterator[Part]:
         yield Panel(reasons, "bad")
     else:
         held = listed(one.name for one in result.graph.variables if one.adjusted)
-        if result.adjustment_chosen:
-            yield Paragraph(
-                f"By this graph, it is enough to adjust for {held}."
-                if held
-                else "By this graph, nothing needs adjusting for."
-            )
-        else:
-            yield Paragraph(f"This graph accepts the analysis, which adjusts for {held or 'nothing'}.")
+        uses = (("instrument", result.instruments), ("mediator", result.mediators))
+        steps = [f"uses the {role}{'s' * (len(names) > 1)} {listed(names)}" for role, names in uses if names]
+        chosen = " The graph chose that set." * bool(held and result.adjustment_chosen)
+        steps.append(f"adjusts for {held or 'nothing'}")
+        yield Paragraph(f"This graph accepts the analysis, which {listed(steps)}.{chosen}")
     drawn, merged = condensed(result.graph)
     if len(drawn.variables) + len(drawn.bidirected) > _MOST_BOXES or len(drawn.edges) > _MOST_ARROWS:
         sizes = f"{counted(len(result.graph.variables), 'variable')} and {counted(len(result.graph.edges), 'edge')}"

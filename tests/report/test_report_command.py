@@ -111,6 +111,12 @@ def test_it_finds_and_exits_as_refute_does(causal, files, tmp_path, flags, code)
     assert ("Verdict: FAIL" in Page((tmp_path / "report.html").read_text(encoding="utf-8")).sections["answer"]) == code
 
 
+def test_the_graph_section_says_how_the_effect_is_identified(rows, write):
+    spec = write("edges:\n  - Z -> T -> Y\n  - W -> Z, Y\n  - T <-> Y\n")
+    page = Page(causalcli.report(rows, spec=spec, instrument="Z", **QUICK).html)
+    assert "uses the instrument Z and adjusts for W" in page.sections["graph"]
+
+
 def test_a_rejected_set_gives_no_answer(rows, write):
     page = Page(causalcli.report(rows, spec=write(SPEC), adjust=["W", "K"], **QUICK).html)
     assert "does not answer the question" in page.sections["answer"] and "On average" not in page.sections["answer"]

@@ -41,8 +41,8 @@ def draw_contour(axes: Axes, result: SensitivityResult) -> None:
             x, y = _place(bound)
             if all(math.dist((x / reach[0], y / reach[1]), other) > _APART for other in labelled):
                 labelled.append((x / reach[0], y / reach[1]))
-                text = f"{bound.multiple:g}×"
-                axes.annotate(text, (x, y), (5, 3), textcoords="offset points", size=SMALL, weight="bold")
+                style = {"size": SMALL, "weight": "bold", "bbox": {"color": "white", "alpha": 0.8, "pad": 0.3}}
+                axes.annotate(f"{bound.multiple:g}×", (x, y), (5, 4), textcoords="offset points").set(**style)
     if impossible := [f"{bound.multiple:g}× {bound.benchmark}" for bound in result.bounds if not bound.feasible]:
         keys[f"impossible: {fitted(listed(impossible, limit=2), 34)}"] = Line2D([], [], linestyle="")
     if left_out:

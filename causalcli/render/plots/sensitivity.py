@@ -27,6 +27,7 @@ def sensitivity_figure(result: SensitivityResult) -> Figure:
     draw_heat_map(heat_map, result)
     contour.set_title("The estimate, at worst, by a confounder's strength")
     heat_map.set_title("The estimate, adjusted for a simulated confounder")
-    title = f"Effect of {fitted(result.treatment, 30)} on {fitted(result.outcome, 30)} under hidden confounding"
+    title = f"Effect of {fitted(result.treatment, 22)} on {fitted(result.outcome, 22)} under hidden confounding"
+    title += " (not causal)" * (result.answer in result.rejected_methods)
     figure.suptitle(title, x=0.01, ha="left", weight="bold")
     return figure
