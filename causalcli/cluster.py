@@ -1,5 +1,6 @@
 """Running independent pieces of work on this machine's threads or on a Dask cluster, with the same results."""
 
+import logging
 import pkgutil
 import time
 from collections import deque
@@ -8,13 +9,13 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from causalcli import __version__
 from causalcli.errors import InputError
 from causalcli.parallel import Item, Outcome, ordered_map
 from causalcli.progress import note
 
 _CONNECT_WITHIN, _LOOK_EVERY, _WAIT_FOR_WORKERS = 3.0, 2.0, 120.0  # seconds
 _AHEAD = 3  # tasks in flight for each thread of the cluster
+_VERSION = "causalcli:__version__"
 _ADDRESS_HELP = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
 
 
@@ -30,9 +31,12 @@ def mapper(scheduler: str | None) -> Iterator[Mapper]:
     if scheduler is None:
         yield ordered_map
         return
-    with _connect(scheduler) as client:
+    client = _connect(scheduler)
+    try:
         _require_same_version(client, scheduler)
         yield _ClusterMap(client, scheduler)
+    finally:
+        _close(client)
 
 
 def _connect(scheduler: str) -> Any:
@@ -51,9 +55,20 @@ def _connect(scheduler: str) -> Any:
         raise InputError(f"cannot use --scheduler {scheduler!r}: {error}", _ADDRESS_HELP) from None
 
 
+def _close(client: Any) -> None:
+    """A client that is closed while it looks for a lost scheduler would log a traceback."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = was_disabled
+
+
 def _require_same_version(client: Any, scheduler: str) -> None:
     """Asked through the standard library, since the question must arrive where this package is absent."""
-    question = (pkgutil.resolve_name, "causalcli:__version__")
+    question = (pkgutil.resolve_name, _VERSION)
+    own = pkgutil.resolve_name(_VERSION)
     answers = {f"worker {name}": one for name, one in client.run(*question, on_error="return").items()}
     try:
         answers[f"scheduler {scheduler}"] = client.run_on_scheduler(*question)
@@ -61,9 +76,9 @@ def _require_same_version(client: Any, scheduler: str) -> None:
         answers[f"scheduler {scheduler}"] = error
     for process, answer in answers.items():
         # A worker that has just been lost answers with a connection error, and is no obstacle.
-        if answer != __version__ and not isinstance(answer, OSError):
+        if answer != own and not isinstance(answer, OSError):
             has = f"has causalcli {answer}" if isinstance(answer, str) else "cannot import causalcli"
-            raise InputError(f"the Dask {process} {has}", f"install causalcli {__version__} on the whole cluster")
+            raise InputError(f"the Dask {process} {has}", f"install causalcli {own} on the whole cluster")
 
 
 class _ClusterMap:
@@ -77,6 +92,8 @@ class _ClusterMap:
             for item in items:
                 if time.monotonic() - counted_at > _LOOK_EVERY:  # workers come and go
                     threads, counted_at = self._threads(), time.monotonic()
+                if self.client.status != "running":
+                    raise self._lost()
                 # In a closure, Dask cannot take an item's tuples and text for tasks and their keys.
                 pending.append(self.client.submit(_bound(function, item), pure=False))
                 while len(pending) > _AHEAD * max(threads, 1):
@@ -105,9 +122,11 @@ class _ClusterMap:
                 raise InputError(cause, "see the workers' logs; they may need more memory") from None
             except CancelledError:
                 raise self._lost() from None
-            except TimeoutError:
-                if future.status == "error":
+            except OSError as error:
+                if future.status == "error":  # the task's own
                     raise
+                if not isinstance(error, TimeoutError):
+                    raise self._lost() from None
             if self._threads():
                 staffed_at = time.monotonic()
             elif time.monotonic() - staffed_at > _WAIT_FOR_WORKERS:

@@ -7,12 +7,11 @@ from functools import cache
 import pytest
 
 
-@cache
-def _started():
+def local_cluster(workers):
     from distributed import LocalCluster
 
-    started = LocalCluster(
-        n_workers=2,
+    return LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
@@ -21,6 +20,11 @@ def _started():
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
     )
+
+
+@cache
+def _started():
+    started = local_cluster(workers=2)
     atexit.register(started.close)
     return started
 

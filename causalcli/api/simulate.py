@@ -9,6 +9,7 @@ from causalcli.options.fields import SEED, converted
 from causalcli.progress import note
 from causalcli.simulation.interventions import described, intervened
 from causalcli.simulation.model import compile_model
+from causalcli.simulation.parts import wants_parts, write_parts
 from causalcli.simulation.sampler import DEFAULT_ROWS, Sampler, make_sampler
 from causalcli.spec.loading import ROWS, load_spec
 from causalcli.spec.model import Spec
@@ -27,11 +28,13 @@ def simulate(
     with_latent: bool = False,
     potential_outcomes: bool = False,
     output: FilePath | None = None,
+    scheduler: str | None = None,
 ) -> "pd.DataFrame | None":
     """Draw `n` rows from a spec, as a pandas frame. `n` and `seed` default to the spec's, else to 10,000 and 0.
 
     `set={"effect": 0.5}` overrides params. `do={"T": 1}` intervenes, with a number, a label or an expression such as
     `"T + 1"`. With `output`, the rows are streamed to that file (`-` is standard output) and nothing is returned.
+    An output that ends in `/` is a folder of Parquet parts, which the Dask cluster at `scheduler` can draw.
     """
     loaded = load_spec(spec)
     count = converted("n", ROWS, n) if n is not None else loaded.n or DEFAULT_ROWS
@@ -41,9 +44,13 @@ def simulate(
     sampler = make_sampler(model, with_latent=with_latent, potential_outcomes=potential_outcomes)
     if model.rules:
         note(f"simulating under {described(model)}")
+    in_parts = wants_parts(output, scheduler)
     if output is None:
         return _as_frame(sampler, chosen_seed, count)
-    _write(sampler, chosen_seed, count, output)
+    if in_parts:
+        write_parts(sampler, chosen_seed, count, output, scheduler)
+    else:
+        _write(sampler, chosen_seed, count, output)
     return None
 
 

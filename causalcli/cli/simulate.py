@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from causalcli.cli.flags import SpecArgument
+from causalcli.cli.flags import SchedulerFlag, SpecArgument
 from causalcli.cli.model_flags import DoFlag, RowsOutputFlag, SeedFlag, SetFlag
 
 
@@ -21,13 +21,17 @@ def simulate(
     potential_outcomes: Annotated[
         bool, typer.Option("--potential-outcomes", help="Add each row's outcome under each treatment: Y_do_0, Y_do_1.")
     ] = False,
+    scheduler: SchedulerFlag = None,
 ) -> None:
     """Draw rows from a spec.
+
+    An output that ends in / is a folder of Parquet parts.
 
     \b
     Examples:
       causal simulate causal.yaml -o data.csv
       causal simulate causal.yaml -n 1e6 --seed 7 --set effect=0.5 -o data.parquet
+      causal simulate causal.yaml -n 1e7 -o rows/
       causal simulate causal.yaml --do 'T=W>0'
       causal simulate causal.yaml | causal estimate --adjust W
     """
@@ -42,4 +46,5 @@ def simulate(
         with_latent=with_latent,
         potential_outcomes=potential_outcomes,
         output=output,
+        scheduler=scheduler,
     )

@@ -3,8 +3,10 @@ import os
 import socket
 import sys
 
+import distributed
 import pytest
 from dask_cluster import cluster as cluster
+from dask_cluster import local_cluster
 
 from causalcli import InputError, NotEstimableError
 from causalcli.cluster import mapper
@@ -53,11 +55,14 @@ def test_a_worker_lost_mid_run_is_survived(cluster, tmp_path):
     assert died.exists()
 
 
-def test_an_unreachable_address_is_an_input_error():
+def test_an_unreachable_address_is_an_input_error(monkeypatch):
+    monkeypatch.setattr("causalcli.cluster._CONNECT_WITHIN", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
     with pytest.raises(InputError, match=f"no Dask scheduler answers at {address}"), mapper(address):
+        pass
+    with pytest.raises(InputError, match="cannot use --scheduler"), mapper(address.replace("tcp", "http")):
         pass
 
 
@@ -74,6 +79,37 @@ def test_the_missing_extra_is_named(monkeypatch, cluster):
 
 def test_workers_with_another_version_are_refused(monkeypatch, cluster):
     cluster.wait_for_workers(1)
-    monkeypatch.setattr("causalcli.cluster.__version__", "0.0.0")
+    monkeypatch.setattr("causalcli.__version__", "0.0.0")
     with pytest.raises(InputError, match=r"worker .* has causalcli"), mapper(cluster.scheduler_address):
         pass
+
+
+def test_workers_without_the_package_are_refused(cluster):
+    def hide():
+        sys.modules["hidden"], sys.modules["causalcli"] = sys.modules.get("causalcli"), None
+
+    def restore():
+        del sys.modules["causalcli"]
+        if hidden := sys.modules.pop("hidden"):
+            sys.modules["causalcli"] = hidden
+
+    cluster.wait_for_workers(2)
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.run(hide)
+        try:
+            with pytest.raises(InputError, match="cannot import causalcli"), mapper(cluster.scheduler_address):
+                pass
+        finally:
+            client.run(restore)
+
+
+def test_a_scheduler_without_workers_or_that_goes_away_is_an_input_error(monkeypatch):
+    monkeypatch.setattr("causalcli.cluster._LOOK_EVERY", 0.05)
+    monkeypatch.setattr("causalcli.cluster._CONNECT_WITHIN", 0.5)
+    monkeypatch.setattr("causalcli.cluster._WAIT_FOR_WORKERS", 0.2)
+    with local_cluster(workers=0) as empty, mapper(empty.scheduler_address) as spread:
+        with pytest.raises(InputError, match="has no workers"):
+            list(spread(abs, [1]))
+        empty.close()
+        with pytest.raises(InputError, match="lost the Dask scheduler"):
+            list(spread(abs, [1]))
