@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from causalcli.cli.flags import Format, FormatFlag, SpecArgument, with_options
+from causalcli.cli.flags import Format, FormatFlag, SchedulerFlag, SpecArgument, with_options
 from causalcli.cli.model_flags import SetFlag
 from causalcli.cli.output import finish
 from causalcli.options.analysis import Analysis
@@ -24,9 +24,7 @@ def study(
         typer.Option("--sweep", metavar="NAME=VALUES", help="Try each value of a param: effect=0,0.2 or effect=0:1:5."),
     ] = None,
     plot: Annotated[str | None, typer.Option("--plot", metavar="FILE", help="Draw the curves, as SVG or PNG.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the runs on this Dask cluster.")
-    ] = None,
+    scheduler: SchedulerFlag = None,
     format: FormatFlag = Format.TABLE,
     **options: Any,
 ) -> None:

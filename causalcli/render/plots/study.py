@@ -29,7 +29,7 @@ def study_plot(result: StudyResult) -> Figure:
     title = f"The effect of {result.treatment} on {result.outcome}: {result.runs:,} runs a point"
     figure.suptitle(f"{title}, with 95% Monte Carlo intervals", x=0.01, ha="left", wrap=True)
     places = sorted({position(cell) for cell in cells})
-    looks = list(itertools.islice(itertools.cycle(itertools.product(_LOOKS, SERIES)), len(series)))
+    looks = [(_LOOKS[index % len(_LOOKS)], SERIES[index % len(SERIES)]) for index in range(len(series))]
     for index, score in enumerate(scores, 1):
         axes = figure.add_subplot(rows, 2, index)
         for order, (own, ((marker, dashes), colour)) in enumerate(zip(series.values(), looks, strict=True)):

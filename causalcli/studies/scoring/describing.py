@@ -53,7 +53,9 @@ def _notices(result: StudyResult) -> Iterator[Notice]:
             yield Notice(
                 "failed-fits",
                 f"{method} failed in {worst.failures:,} of {result.runs:,} runs of {worst.n:,} rows, most often "
-                f"because {worst.failed_because}. Bias, RMSE and coverage are of the other runs.",
+                f"because {worst.failed_because}."
+                + " Bias, RMSE and coverage are of the other runs."
+                * (worst.failures < result.runs),
             )
     aims = {
         f"{number(cell.variance_weighted, 3)} (not {number(cell.truth, 3)})": None
@@ -64,7 +66,7 @@ def _notices(result: StudyResult) -> Iterator[Notice]:
         yield Notice(
             "effect-varies",
             f"the effect varies, so ols aims at a variance-weighted average, {listed(aims, limit=3)}, and its bias "
-            "includes that gap. The other methods aim at the average effect.",
+            "includes that gap. --method gformula aims at the average effect.",
         )
     coarse = [cell.n for cell in result.cells if cell.sd and cell.mc_se.truth > _COARSE_TRUTH * cell.sd]
     if coarse:

@@ -71,8 +71,9 @@ class Search:
         return max(growth, 1.2) if cell.power < self.power else min(growth, 1 / 1.2)
 
     def _is_hopeless(self, cell: StudyCell, truth: float) -> bool:
-        """Whether the largest effect that the runs allow would still need far more than `MOST_ROWS`."""
+        """Whether the effect, even with the help of any clear bias, would need far more than `MOST_ROWS`."""
         if cell.bias is None or cell.mean_se is None or cell.sd is None or cell.failures or cell.n < 1000:
             return False
-        largest = max(abs(truth), abs(truth + cell.bias) + 3 * cell.sd / math.sqrt(self.runs))
+        is_biased = abs(cell.bias) > 3 * cell.sd / math.sqrt(self.runs)
+        largest = max(abs(truth), abs(truth + cell.bias) * is_biased)
         return cell.n * (self.signal * cell.mean_se) ** 2 > 2 * MOST_ROWS * largest**2

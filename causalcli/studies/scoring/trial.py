@@ -24,7 +24,7 @@ from causalcli.tables.table import Table
 MEASURES = ESTIMATE, ERROR, COVERED, DETECTED, REFUTED = range(5)
 
 _ORIGIN = Origin("a simulated run")
-_MOST_BATCHED, _MOST_SINGLE, _MOST_SLOW = 1024, 16, 2  # runs in one piece of work
+_MOST_BATCHED, _MOST_SINGLE, _MOST_SLOW = 1024, 64, 2  # runs in one piece of work
 
 
 @dataclass(frozen=True, eq=False)
