@@ -13,10 +13,13 @@ from causalcli.models.variance import Counts, critical_value, residual_scores
 
 # Past these, rounding would show, and a run is left to be fitted alone.
 _MOST_INFLATION, _MOST_LEVERAGE, _LEAST_UNEXPLAINED = 1e4, 0.999, 1e-9
+_MOST_COVARIATES = 100  # columns; wider runs gain nothing by company, and would take much memory
 
 
-def can_batch(question: Question) -> bool:
+def can_batch(question: Question, covariates: int, n: int) -> bool:
     """Whether every run has the same columns and independent rows. A spline's knots are each run's own."""
+    if covariates > min(_MOST_COVARIATES, n / 2):
+        return False
     roles = question.roles
     grouped = roles.cluster or roles.fixed_effects or roles.by
     return "ols" in question.methods and roles.is_plain and not grouped and not any(one.spline for one in roles.factors)

@@ -89,13 +89,14 @@ class Laboratory:
         fix = "use a smaller -n, or fewer threads (CAUSAL_THREADS)"
         require_memory(32 * n * len(model.equations) * thread_count(), f"a study of {n:,} rows", fix)
         with self._naming(model):
-            question, targets = self.question, self._truths_of(model, n).targets
+            truths = self._truths_of(model, n)
+            question, targets = self.question, truths.targets
         if like is not None:
             question = only(question, like.method)
             targets = tuple(one for one in targets if replace(one, truth=like.truth) == like)
             if not targets:
                 raise InputError("the arms or subgroups change with the number of rows", "leave out --power")
-        return Trial(make_sampler(model), question, targets, n, self.seed, self.gate)
+        return Trial(make_sampler(model), question, targets, n, truths.covariates, self.seed, self.gate)
 
     def _truths_of(self, model: Model, n: int) -> Truths:
         """Only where rows come in groups can the size of a data set change the truth."""

@@ -42,13 +42,16 @@ class Trial:
     question: Question
     targets: tuple[Target, ...]
     n: int
+    covariates: int  # columns
     seed: int
     gate: tuple[Gate, Grid] | None = None
 
     def pieces(self, runs: int) -> Iterator[range]:
         """The same whatever the number of workers, and so are the roundings."""
         methods = self.question.methods
-        most = _MOST_BATCHED if methods == ("ols",) and can_batch(self.question) else _MOST_SINGLE
+        most = (
+            _MOST_BATCHED if methods == ("ols",) and can_batch(self.question, self.covariates, self.n) else _MOST_SINGLE
+        )
         most = _MOST_SLOW if self.gate or "dml" in methods else most
         size = min(max(chunk_size(self.sampler.model) // self.n, 1), most)
         return (range(first, min(first + size, runs)) for first in range(0, runs, size))
@@ -56,7 +59,7 @@ class Trial:
     def run(self, runs: range) -> Outcomes:
         rows, n = self.sampler.runs(self.seed, self.n, runs.start, len(runs)), self.n
         outcomes = Outcomes(np.full((len(self.targets), len(MEASURES), len(runs)), np.nan))
-        if len(runs) > 1 and self.gate is None and can_batch(self.question):
+        if len(runs) > 1 and self.gate is None and can_batch(self.question, self.covariates, self.n):
             self._fit_together(rows, len(runs), outcomes)
         pending = np.isnan(outcomes.values[:, ESTIMATE])
         for run in np.flatnonzero(pending.any(axis=0)):

@@ -51,6 +51,7 @@ class Truths:
     def __init__(self, model: Model, pilot: Prepared, n: int) -> None:
         self.question, self.roles, self.requests, self.n = pilot.question, pilot.question.roles, pilot.requests, n
         self.compared, self.coders = pilot.sample.treatment, pilot.design.coders
+        self.covariates = len(pilot.sample.covariates)
         arms, doses = self.compared.arms, pilot.sample.received
         self.reference = arms[0] if arms else float(np.sort(doses)[len(doses) // 2])
         treatment, outcome = self.roles.treatment, self.roles.outcome
