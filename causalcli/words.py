@@ -60,4 +60,6 @@ def p_value(value: float | None) -> str:
 
 
 def percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return "<0.1%"
     return f"{share:.0%}" if share == 0 or 0.095 <= share <= 0.995 or share == 1 else f"{share:.1%}"

@@ -20,8 +20,6 @@ class Assessor:
 
     def __init__(self, inputs: Inputs, *, plot: bool) -> None:
         whole, self.asked = inputs.question, inputs.options(Benchmarks)
-        if inputs.given.get("multiples") is not None and not self.asked.benchmark:
-            raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
         names = [name for name in (*options_of(Benchmarks), *options_of(Grid)) if inputs.given.get(name) is not None]
         self.flags = [*map(flag, names), *["--plot"] * plot]
         # One method is assessed, a subgroup at a time: the first that can be, and that the graph accepts.

@@ -5,7 +5,6 @@ from typing import Any
 from causalcli.api.inputs import Inputs, opened, taking
 from causalcli.confounding.assessment import assess, benchmarks, obstacle
 from causalcli.confounding.subject import streamed_subject, subjects
-from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.options.analysis import Analysis, Reading
 from causalcli.options.gate import Benchmarks, Grid
@@ -34,8 +33,6 @@ def sensitivity(
 
 def _assessed(inputs: Inputs) -> SensitivityResult:
     question, asked = inputs.question, inputs.options(Benchmarks)
-    if inputs.given.get("multiples") is not None and not asked.benchmark:
-        raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
     if error := obstacle(question):
         raise error
     named = list(benchmarks(question, inputs.header, asked))

@@ -23,7 +23,7 @@ def run(context: Context) -> Iterator[Check]:
         raise InputError("--expect-min is above --expect-max", "swap them")
     for part in context.findings.parts:
         for contrast in range(len(part.effects)):
-            conditions = list(_conditions(context, part, contrast))
+            conditions = sorted(_conditions(context, part, contrast), key=lambda condition: condition[0])
             message = " ".join(finding for _, finding in conditions)
             yield about(
                 part, contrast, "expectation", "pass" if all(held for held, _ in conditions) else "fail", message
@@ -40,10 +40,8 @@ def _conditions(context: Context, part: Finding, contrast: int) -> Iterator[Cond
     if gate.min_robustness is not None:
         value = _subject(context, part, contrast, "--min-robustness").robustness_value
         held = value >= gate.min_robustness
-        yield (
-            held,
-            f"The robustness value, {percent(value)}, is {'at least' if held else 'below'} {gate.min_robustness:.1%}.",
-        )
+        side = "at least" if held else "below"
+        yield held, f"The robustness value, {percent(value)}, is {side} {gate.min_robustness * 100:g}%."
 
 
 def _under_confounding(context: Context, subject: Subject) -> Condition:

@@ -15,7 +15,7 @@ from causalcli.models.absorb import Absorber
 from causalcli.models.coding import dummies
 from causalcli.models.groups import is_constant_within
 from causalcli.models.least_squares import factored, gram, residuals, with_intercept
-from causalcli.models.sample import Columns, Sample, no_columns
+from causalcli.models.sample import Columns, Sample, joined, one_term
 from causalcli.models.splines import bends
 from causalcli.models.survey import FEW_VALUES, few_values
 from causalcli.models.treatment import PlainBasis
@@ -37,17 +37,22 @@ class _Candidate:
     is_curve: bool
 
 
-def flexible_terms(sample: Sample, variables: Mapping[str, Floats]) -> tuple[Columns, Columns]:
-    """The curves and the products to add, best first. `variables` are the numeric factors of the adjustment terms."""
+def flexible_covariates(sample: Sample, variables: Mapping[str, Floats]) -> tuple[Columns, int]:
+    """The covariates, then the curves and then the products to add, best first; and where the products start.
+
+    `variables` are the numeric factors of the adjustment terms.
+    """
     screen = _Screen(sample)
     candidates = [one for label, values in variables.items() for one in screen.curves(label, values)]
     candidates += screen.products()
-    room = min(len(sample) // ROWS_PER_COLUMN - len(sample.covariates), _MOST_COLUMNS)
+    # However many terms the user's model has, there is room for a few more.
+    room = max(len(sample) // ROWS_PER_COLUMN - len(sample.covariates), min(len(sample) // 50, FEW_VALUES))
+    room = min(room, _MOST_COLUMNS)
     # A term that is constant within clusters has only the clusters to learn from.
     clusters = sample.clusters
     cluster_room = max(clusters.count // ROWS_PER_COLUMN, 1) if clusters else 0
-    chosen: dict[bool, list[tuple[str, Floats]]] = {True: [], False: []}
-    room = max(room, min(len(sample) // 50, FEW_VALUES))
+    curves: list[Columns] = []
+    products: list[Columns] = []
     for candidate in sorted(candidates, key=lambda one: -one.score):
         if 0 < candidate.width <= room:
             columns = candidate.columns()
@@ -55,13 +60,9 @@ def flexible_terms(sample: Sample, variables: Mapping[str, Floats]) -> tuple[Col
                 columns = columns[:cluster_room]
                 cluster_room -= len(columns)
             room -= len(columns)
-            chosen[candidate.is_curve].append((candidate.label, columns - columns.mean(axis=1, keepdims=True)))
-    return _joined(chosen[True], len(sample)), _joined(chosen[False], len(sample))
-
-
-def _joined(terms: list[tuple[str, Floats]], rows: int) -> Columns:
-    labels = tuple(label for label, columns in terms for _ in columns)
-    return Columns(np.vstack([columns for _, columns in terms]), labels, labels) if labels else no_columns(rows)
+            columns -= columns.mean(axis=1, keepdims=True)
+            (curves if candidate.is_curve else products).append(one_term(candidate.label, columns))
+    return joined(sample.covariates, *curves, *products), sum(map(len, [sample.covariates, *curves]))
 
 
 class _Screen:

@@ -44,10 +44,17 @@ def run(context: Context) -> Iterator[Check | Trial]:
             found[claim] = max(first, data.test(claim, thorough=True) or first, key=lambda one: one.p_value)
     worst = min(found, key=lambda claim: (not _is_large(found[claim]), found[claim].p_value, -found[claim].correlation))
     tested = counted(len(found), "implied independence") + f" (of {implied})" * (implied != f"{len(found):,}")
+    given = f" given {listed(worst.given, limit=5)}" * bool(worst.given)
     size = f"partial correlation {found[worst].correlation:.2f}"
-    message = f"{_pair(worst)} should be independent and are not ({size}). {_likely_edge(mapped, worst)}"
+    message = (
+        f"{worst.x} and {worst.y} should be independent{given}, and are not ({size}). {_likely_edge(mapped, worst)}"
+    )
     check = Check(NAME, "fail", message, bonferroni(found[worst].p_value, len(found)))
-    yield Trial(check, f"Tested {tested}. The most strained is {_pair(worst)} ({size}).", _is_large(found[worst]))
+    yield Trial(
+        check,
+        f"Tested {tested}. The closest call is {worst.x} with {worst.y}{given} ({size}).",
+        _is_large(found[worst]),
+    )
 
 
 def _is_large(dependence: Dependence) -> bool:
@@ -63,10 +70,6 @@ def _claims(mapped: Mapped) -> tuple[list[Independence], str]:
     held = [claim for claim in claims if {claim.x, claim.y, *claim.given} <= mapped.columns.keys()]
     held.sort(key=lambda claim: not {claim.x, claim.y} & {mapped.treatment, mapped.outcome})
     return held[:MOST_TESTS], count
-
-
-def _pair(claim: Independence) -> str:
-    return f"{claim.x} and {claim.y}" + f" given {listed(claim.given, limit=5)}" * bool(claim.given)
 
 
 def _likely_edge(mapped: Mapped, claim: Independence) -> str:

@@ -11,7 +11,7 @@ from causalcli.estimators.base import fit
 from causalcli.estimators.inference import infer
 from causalcli.expressions.values import Floats, Integers
 from causalcli.results.refute import Check
-from causalcli.words import counted, listed, number
+from causalcli.words import listed, number
 
 MOST_ROWS = 10
 
@@ -38,7 +38,7 @@ def _judged(context: Context, part: Finding, contrast: int, rows: Integers) -> C
     if not len(rows):
         return about(part, contrast, "influence", "pass", "No row moves the estimate by half a standard error.")
     sample, before = part.sample, part.effects[contrast].estimate
-    named = f"{counted(len(rows), 'row')} ({listed(context.locate(int(row)) for row in sample.positions[rows])})"
+    named = listed(context.locate(int(row)) for row in sample.positions[rows])
     try:
         without = infer(sample.take(np.delete(np.arange(len(sample)), rows)), part.request)
     except NotEstimableError:
@@ -47,5 +47,5 @@ def _judged(context: Context, part: Finding, contrast: int, rows: Integers) -> C
     moved = f"Without {named} the estimate moves from {number(before, 3)} to {number(after, 3)}"
     shift = abs(without.fit.estimates[contrast] - part.inference.fit.estimates[contrast])
     if shift > max(without.standard_errors[contrast], 1e-9 * abs(part.inference.fit.estimates[contrast])):
-        return about(part, contrast, "influence", "warn", f"{moved}. Check those rows.")
+        return about(part, contrast, "influence", "warn", f"{moved}. Check {'them' if len(rows) > 1 else 'it'}.")
     return about(part, contrast, "influence", "pass", f"{moved}, within a standard error.")

@@ -76,4 +76,4 @@ def _trial(
     )
     effects = listed(f"{number(effect.estimate, 2)} on {name}" for name, effect, _ in found)
     check = about(part, contrast, NAME, "fail", message, bonferroni(p_value, len(tested)))
-    return Trial(check, f"The analysis finds {effects}, where the truth is 0.", not small)
+    return Trial(check, f"It finds an effect of {effects}, where the truth is 0.", not small)

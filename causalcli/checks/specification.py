@@ -11,7 +11,7 @@ import numpy as np
 from causalcli.analysis.findings import Finding
 from causalcli.analysis.prepared import Prepared
 from causalcli.checks.base import Context, Trial, about, bonferroni, effect_unit
-from causalcli.checks.flexible import ROWS_PER_COLUMN, flexible_terms
+from causalcli.checks.flexible import ROWS_PER_COLUMN, flexible_covariates
 from causalcli.errors import NotEstimableError
 from causalcli.estimators.inference import Inference, infer
 from causalcli.estimators.shifts import Shift, robust_linear, shifts_between
@@ -54,9 +54,9 @@ class _Comparison:
     def __init__(self, context: Context, part: Finding) -> None:
         self.context, self.part, whole = context, part, part.sample
         sample = whole.thinned(_MOST_CELLS // (_TYPICAL_WIDTH + 2 * len(whole.covariates)), part.request.seed)
-        self.curves, products = flexible_terms(sample, _numeric_factors(context.findings.prepared, sample))
-        self.sample, self.added = sample, self.curves + products
-        self.flexible = replace(sample, covariates=sample.covariates + self.added)
+        covariates, products = flexible_covariates(sample, _numeric_factors(context.findings.prepared, sample))
+        self.sample, self.flexible = sample, replace(sample, covariates=covariates)
+        self.added, self.with_curves = covariates[len(sample.covariates) :], covariates[:products]
         self.base = robust_linear(whole) if part.request.method == "ols" else part.as_difference
 
     def trials(self) -> Iterator[Check | Trial]:
@@ -82,10 +82,9 @@ class _Comparison:
         """The adjustment terms and then the best curves, as far as the smallest arm can support them."""
         sample = self.sample
         rows = np.bincount(sample.received.astype(np.int64)).min() if sample.treatment.arms else len(sample) // 2
-        columns = sample.covariates + self.curves
         curved = min(rows // (2 * ROWS_PER_COLUMN) - len(sample.covariates), _MOST_CURVED_MODIFIERS)
         room = min(len(sample.covariates), rows // 5) + max(curved, 0)
-        return columns.where(np.arange(len(columns)) < room)
+        return self.with_curves[:room]
 
     def _shifts(self, rival: Inference) -> list[Shift]:
         whole = self.part.sample
@@ -114,6 +113,8 @@ class _Comparison:
         before = float(self.base.fit.estimates[contrast])
         what = "estimate" if part.request.scale == "difference" else "difference"
         moved = f"the {what} moves from {number(before, 3)} to {number(before + shift.size, 3)}"
+        if number(before, 3) == number(before + shift.size, 3):
+            moved = f"the {what} stays at {number(before, 3)}"
         message = f"With curves and interactions {moved}."
         if varies:
             failing = f"The effect varies with the terms. Averaged over the rows, {moved}. Use --method gformula."

@@ -13,7 +13,7 @@ from causalcli.confounding.grid import confounder_grid
 from causalcli.confounding.subject import Subject
 from causalcli.errors import InputError
 from causalcli.models.design import Design
-from causalcli.options.gate import Benchmarks, Grid
+from causalcli.options.gate import DEFAULT_MULTIPLES, Benchmarks, Grid
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.results.sensitivity import SensitivityResult
 from causalcli.words import listed, suggestion
@@ -38,6 +38,8 @@ def obstacle(question: Question, effects: Sequence[Effect] = ()) -> InputError |
 
 def benchmarks(question: Question, header: Header, asked: Benchmarks) -> Iterator[Benchmark]:
     """A column stands for every term that uses it; `a+b` is those terms together."""
+    if asked.multiples and not asked.benchmark:
+        raise InputError("--multiples needs a term to multiply", "name one with --benchmark")
     roles = question.roles
     adjusted = [*roles.adjust, *header.terms([factor.label for factor in roles.fixed_effects], "fixed_effects")]
     for name in dict.fromkeys(header.split(asked.benchmark)):
@@ -54,7 +56,7 @@ def benchmarks(question: Question, header: Header, asked: Benchmarks) -> Iterato
 def assess(
     result: EstimateResult, subject: Subject, design: Design, grid: Grid, named: Sequence[Benchmark], asked: Benchmarks
 ) -> SensitivityResult:
-    bounds = Bounds(subject)
+    bounds, multiples = Bounds(subject), asked.multiples or DEFAULT_MULTIPLES
     for name, terms in named:
         _require_separable(design, name, terms)
     return SensitivityResult(
@@ -64,7 +66,7 @@ def assess(
         robustness_value=subject.robustness_value,
         robustness_value_alpha=bounds.robustness_to_significance(),
         e_value=e_value(subject.effect, design.binary_outcome, *subject.outcome_moments),
-        bounds=tuple(bound for name, terms in named for bound in bounds.benchmarked(name, terms, asked.multiples)),
+        bounds=tuple(bound for name, terms in named for bound in bounds.benchmarked(name, terms, multiples)),
         bias=subject.bias,
         treatment_has_arms=design.treatment.arms is not None,
         e_value_is_approximate=not design.binary_outcome and subject.effect.scale == "difference",

@@ -25,7 +25,7 @@ class Overlap:
         return self.stranded[estimand] <= MAX_STRANDED
 
     def finding(self, estimand: str) -> str:
-        who = {"ate": "all rows", "att": "the treated", "atc": "the controls", "ato": "the overlap population"}[
+        who = {"ate": "the rows", "att": "the treated", "atc": "the controls", "ato": "the overlap population"}[
             estimand
         ]
         found = f"{percent(self.stranded[estimand])} of {who} have almost no chance of the other arm"

@@ -163,7 +163,7 @@ class Regression:
     def over_chunks(self, function: Callable[[slice | None], Outcome]) -> Iterator[Outcome]:
         if len(self.sample) <= CHUNK_ROWS:
             return iter([function(None)])
-        return ordered_map(function, chunks(len(self.sample)))
+        return ordered_map(function, chunks(len(self.sample), len(self.layout.terms)))
 
     def _target(self, sample: Sample, rows: Selection | None) -> Floats:
         if self.target is None:

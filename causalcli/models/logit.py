@@ -86,7 +86,7 @@ def _derivatives(
 ) -> tuple[float, Floats, Floats]:
     """The log-likelihood, its gradient and the information."""
     of_chunk = partial(_chunk_derivatives, columns, classes, weights, coefficients)
-    parts = (ordered_map if len(classes) > 4 * CHUNK_ROWS else map)(of_chunk, chunks(len(classes)))
+    parts = (ordered_map if len(classes) > 4 * CHUNK_ROWS else map)(of_chunk, chunks(len(classes), coefficients.size))
     penalty = np.broadcast_to(ridge * (np.arange(len(columns)) > 0), coefficients.shape)
     prior = -float((penalty * coefficients**2).sum()) / 2, -penalty * coefficients, np.diag(penalty.ravel())
     return reduce(lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]), parts, prior)

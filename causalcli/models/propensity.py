@@ -42,7 +42,8 @@ def are_separated(sample: Sample, propensity: Propensity, pair: tuple[int, int])
     """Whether the two arms' fitted propensities do not intersect at all."""
     first, second = pair
     odds = propensity.chances[first] / propensity.chances[second]
-    return bool(odds[sample.received == first].min() > odds[sample.received == second].max() * (1 + 1e-9))
+    rows = [np.flatnonzero(sample.received == arm) for arm in pair]
+    return bool(odds[rows[0]].min() > odds[rows[1]].max() * (1 + 1e-9))
 
 
 def require_overlap(sample: Sample, propensity: Propensity) -> None:

@@ -12,7 +12,7 @@ from causalcli.models.groups import renumbered
 from causalcli.models.treatment import Basis, PlainBasis, Treatment
 
 Selection = slice | Integers
-CHUNK_ROWS = 16_384  # small enough that a chunk's matrices stay in the processor's cache
+CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**19  # small enough that a chunk's matrices stay in the processor's cache
 _QUICK_PRODUCTS = 1e9
 
 
@@ -28,7 +28,10 @@ class Columns:
     def __add__(self, other: "Columns") -> "Columns":
         if not len(self) or not len(other):
             return self if len(self) else other
-        return Columns(np.vstack([self.values, other.values]), self.names + other.names, self.terms + other.terms)
+        return joined(self, other)
+
+    def __getitem__(self, columns: slice) -> "Columns":
+        return Columns(self.values[columns], self.names[columns], self.terms[columns])
 
     def take(self, rows: Selection) -> "Columns":
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
@@ -42,6 +45,13 @@ class Columns:
 
     def of_terms(self, terms: Collection[str]) -> "Columns":
         return self.where(np.array([term in terms for term in self.terms], dtype=bool))
+
+
+def joined(*parts: Columns) -> Columns:
+    names = tuple(name for part in parts for name in part.names)
+    return Columns(
+        np.vstack([part.values for part in parts]), names, tuple(term for one in parts for term in one.terms)
+    )
 
 
 def one_term(label: str, values: Floats) -> Columns:
@@ -227,5 +237,6 @@ def mean_and_sd(values: Floats, weights: Floats | None) -> tuple[float, float]:
     return mean, float(np.sqrt(np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)))
 
 
-def chunks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS))
+def chunks(rows: int, columns: int = 1) -> Iterator[slice]:
+    step = int(np.clip(_CHUNK_CELLS // columns, CHUNK_ROWS // 8, CHUNK_ROWS))
+    return (slice(start, start + step) for start in range(0, rows, step))

@@ -19,7 +19,11 @@ def bends(values: Floats, count: int, knots_from: Floats | None = None) -> Float
         return np.empty((0, len(values)))
     span = knots[-1] - knots[0]
     knots, scaled = (knots - knots[0]) / span, (values - knots[0]) / span
-    past = np.maximum(scaled - knots[:, None], 0)
-    cubes = past * past * past
-    slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
-    return np.asarray(slopes[:-1] - slopes[-1])
+    cubes = np.empty((len(knots), len(values)))
+    for knot, cube in zip(knots, cubes, strict=True):
+        past = np.maximum(scaled - knot, 0)
+        np.multiply(past * past, past, out=cube)
+    cubes[:-1] -= cubes[-1]
+    cubes[:-1] /= 1 - knots[:-1, None]
+    cubes[:-2] -= cubes[-2]
+    return cubes[:-2]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from causalcli.options.fields import SEED, choice, each, option, pair, real, switch, text, texts
 from causalcli.options.methods import CLUSTER_ERRORS, ESTIMANDS, METHODS, ROW_ERRORS, SCALES
 
-_METHOD_HELP = "; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
+_METHOD_HELP = "; ".join(f"{name}: {one.summary} ({', '.join(one.estimands)})" for name, one in METHODS.items())
 
 
 @dataclass(frozen=True)

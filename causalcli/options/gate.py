@@ -19,6 +19,7 @@ CHECKS = (
     *RESAMPLING_CHECKS,
 )
 MAX_GRID_STEPS = 200
+DEFAULT_MULTIPLES = (1.0, 2.0, 3.0)
 
 
 def _steps(value: Any) -> tuple[float, ...]:
@@ -79,6 +80,4 @@ class Benchmarks:
     benchmark: tuple[str, ...] = option(
         (), texts, "TERMS", "Bound the bias from a confounder as strong as each of these terms.", repeats=True
     )
-    multiples: tuple[float, ...] = option(
-        (1.0, 2.0, 3.0), each(real(0)), "NUMBERS", "How many times as strong. Default: 1,2,3."
-    )
+    multiples: tuple[float, ...] = option((), each(real(0)), "NUMBERS", "How many times as strong. Default: 1,2,3.")

@@ -20,7 +20,7 @@ def to_junit(result: RefuteResult) -> str:
     }
     root = ElementTree.Element("testsuites", counts, name="causal refute")
     suite = ElementTree.SubElement(root, "testsuite", counts, name=_text(title(result)))
-    for check, name in zip(result.checks, check_names(result.checks), strict=True):
+    for check, name in zip(result.checks, check_names(result), strict=True):
         case = ElementTree.SubElement(suite, "testcase", classname="causal.refute", name=_text(name))
         message = _text(check.message)
         if fails(check, result.strict):

@@ -29,7 +29,8 @@ def answer_sentences(result: EstimateResult, written: Written) -> Iterator[str]:
     effects = [effect for effect in result.estimates if effect.method == result.answer]
     if result.answer not in result.rejected_methods:
         found = [_finding(result, effect, written) for effect in effects] if len(effects) <= _MOST_SENTENCES else []
-        yield " ".join([*found, _condition(result, effects[0])])
+        condition = _condition(result, effects[0])
+        yield " ".join([*found, condition]) if found else condition.replace("This is", "Each effect is", 1)
     for effect in result.estimates:
         if effect.first_stage_f is not None and effect.anderson_rubin is not None:
             pieces = " and ".join(f"[{written(low)}, {written(high)}]" for low, high in effect.anderson_rubin)
@@ -53,6 +54,8 @@ def _finding(result: EstimateResult, effect: Effect, written: Written) -> str:
     treatment, outcome, contrast = result.treatment, result.outcome, effect.contrast
     if outcome in result.events:
         outcome = f"the chance that {outcome} is {result.events[outcome]}"
+    elif effect.scale == "ratio":
+        outcome = f"the mean of {outcome}"
     adjusted = bool(
         result.adjust or result.fixed_effects or effect.method in ("iv", "frontdoor") or result.adjustment_valid
     )
@@ -68,7 +71,7 @@ def _finding(result: EstimateResult, effect: Effect, written: Written) -> str:
         size, up = written(abs(effect.estimate)), effect.estimate >= 0
         change = f"{'raises' if up else 'lowers'} {outcome} by {size}"
         change = change if adjusted else f"goes with {outcome} being {size} {'higher' if up else 'lower'}"
-    asides = [" against ".join(map(written, effect.arm_means.values()))] if effect.arm_means else []
+    asides = ["means " + " and ".join(map(written, effect.arm_means.values()))] if effect.arm_means else []
     if effect.ci_low <= effect.null_value <= effect.ci_high:
         asides.append("the interval includes no effect")
     start = "On average" if effect.group is None else f"Where {result.by} is {effect.group}"

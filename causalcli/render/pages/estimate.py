@@ -52,9 +52,9 @@ def figure_format(effects: Iterable[Effect]) -> Callable[[float | None], str]:
     decimals = max(1 - math.floor(math.log10(min(errors))), 0) if errors else None
 
     def written(value: float | None) -> str:
-        if value is None or decimals is None or decimals > 6 or not abs(value) < 1e9:
+        if value is None or decimals is None or decimals > 6 or not abs(value) < 1e12:
             return number(value)
-        return f"{value:z,.{decimals}f}" if decimals else f"{value:z.0f}"
+        return f"{value:z.{decimals}f}"
 
     return written
 
@@ -71,7 +71,7 @@ def _keyed_table(
     """A row an effect, led by whichever of method, contrast and subgroup tell them apart."""
     keys: dict[str, Callable[[Effect], str | Cell]] = {"analysis": lambda one: _marked_name(result, one)}
     if len({effect.contrast for effect in effects}) > 1:
-        keys["contrast"] = lambda one: contrast_text(one.contrast)
+        keys["A vs B" if "if A" in columns else "contrast"] = lambda one: contrast_text(one.contrast)
     header = [*keys, *[result.by] * bool(result.by), *columns]
     readers = [*keys.values(), *[lambda one: str(one.group)] * bool(result.by), *columns.values()]
     rows = [[read(effect) for read in readers] for effect in effects]
@@ -131,7 +131,7 @@ def _arm_mean(effect: Effect, side: int) -> float | None:
 
 def _arms_table(result: EstimateResult, effects: Sequence[Effect], written: Callable[[float | None], str]) -> Table:
     same = len({effect.contrast for effect in effects}) == 1
-    arms = effects[0].contrast if same and effects[0].contrast else ("first", "second")
+    arms = effects[0].contrast if same and effects[0].contrast else ("A", "B")
     columns: dict[str, Callable[[Effect], str | Cell]] = {
         f"if {arms[0]}": lambda one: written(_arm_mean(one, 0)),
         f"if {arms[1]}": lambda one: written(_arm_mean(one, 1)),

@@ -15,20 +15,22 @@ def page(result: RefuteResult) -> list[Block]:
     return [Heading(title(result)), facts(result), effects_table(result), *check_tables(result), *verdict(result)]
 
 
-def check_names(checks: Sequence[Check]) -> list[str]:
+def check_names(result: RefuteResult) -> list[str]:
     """Each check's name, with whichever of method, contrast and subgroup tell it from the others."""
+    checks = result.checks
     methods = len({check.method for check in checks} - {None}) > 1
     contrasts = len({check.contrast for check in checks} - {None}) > 1
     names = []
     for check in checks:
-        parts = [methods and check.method, contrasts and check.contrast and contrast_text(check.contrast), check.group]
+        group = check.group is not None and f"{result.by} {check.group}"
+        parts = [methods and check.method, contrasts and check.contrast and contrast_text(check.contrast), group]
         detail = ", ".join(part for part in parts if part)
         names.append(f"{check.name} ({detail})" if detail else check.name)
     return names
 
 
 def check_tables(result: RefuteResult) -> Iterator[Block]:
-    named = list(zip(check_names(result.checks), result.checks, strict=True))
+    named = list(zip(check_names(result), result.checks, strict=True))
     others = [(name, check) for name, check in named if check.mean is None]
     if others:
         yield Heading("Checks")
@@ -44,7 +46,7 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
 def _finding(check: Check) -> str:
     if check.p_value is None:
         return check.message
-    return f"{check.message} p {'= ' * (check.p_value >= 0.001)}{p_value(check.p_value).replace('<', '< ')}."
+    return f"{check.message} (p{'=' * (check.p_value >= 0.001)}{p_value(check.p_value)})"
 
 
 def _verdict(check: Check) -> Cell:
@@ -77,12 +79,13 @@ def _resampling(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Ite
 def verdict(result: RefuteResult) -> Iterator[Block]:
     ran = [check for check in result.checks if check.verdict != "skipped"]
     if result.failures:
-        names = listed(dict.fromkeys(check.name for check in result.failures))
-        yield Paragraph(f"Verdict: FAIL. Refuted by {names}.", "bad")
+        names = list(dict.fromkeys(check.name for check in result.failures))
+        yield Paragraph(f"Verdict: FAIL. Refuted by the {listed(names)} check{'s' * (len(names) > 1)}.", "bad")
         return
     warned = listed(dict.fromkeys(check.name for check in ran if check.verdict == "warn"))
-    text = f"Verdict: pass. Not refuted by {counted(len(ran), 'check')}" + f", with a warning from {warned}" * bool(
-        warned
+    text = (
+        f"Verdict: pass. Not refuted by {counted(len({check.name for check in ran}), 'check')}"
+        + f", with a warning from {warned}" * bool(warned)
     )
     yield Paragraph(f"{text}.", "strong")
     limit = "That does not make the estimate right"

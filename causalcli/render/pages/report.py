@@ -17,7 +17,7 @@ def page(result: ReportResult) -> list[Block]:
 
 def judgement(result: ReportResult) -> list[Block]:
     """The verdict, with the findings behind a failure."""
-    named = zip(check_names(result.checks), result.checks, strict=True)
+    named = zip(check_names(result), result.checks, strict=True)
     failures = [f"{name}: {check.message}" for name, check in named if fails(check, result.strict)]
     if len(failures) > _MOST_FAILURES:
         failures[_MOST_FAILURES - 1 :] = [f"and {len(failures) - _MOST_FAILURES + 1:,} more, in the report's checks."]

@@ -49,7 +49,7 @@ def bounds(result: SensitivityResult) -> Iterator[Block]:
     written = figure_format(result.estimates)
     rows = [
         [
-            f"{bound.multiple:g} x {bound.benchmark}",
+            f"{bound.multiple:g} × {bound.benchmark}",
             *(
                 [
                     percent(bound.r2_treatment or 0),
@@ -67,7 +67,7 @@ def bounds(result: SensitivityResult) -> Iterator[Block]:
     yield Table(
         ["as strong as", "R² treatment", "R² outcome", "estimate", f"{result.level * 100:g}% interval"], rows, "lrrrr"
     )
-    impossible = " An impossible one would explain more variance than is left." * any(
+    impossible = " An impossible one would explain more variance than is left; --multiples takes fractions." * any(
         not one.feasible for one in result.bounds
     )
     yield Paragraph(f"Each row is the worst that a confounder of that strength could do.{impossible}", "quiet")
