@@ -9,7 +9,6 @@ import sys
 import traceback
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -70,8 +69,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name in commands:
-        if find_spec(f"causalcli.cli.{name}"):
-            app.command(name)(_with_exit_codes(getattr(import_module(f"causalcli.cli.{name}"), name)))
+        app.command(name)(_with_exit_codes(getattr(import_module(f"causalcli.cli.{name}"), name)))
     return app
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from causalcli.errors import InputError
 from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.memory import require_memory
 from causalcli.models.least_squares import factored, gram
 from causalcli.models.logit import fit_logit, softmax
 
@@ -20,6 +21,7 @@ class Learner:
     """Fits on some rows of one matrix, and predicts others."""
 
     def __init__(self, covariates: Floats, weights: Floats) -> None:
+        require_memory(6 * covariates.nbytes, f"dml on {len(weights):,} rows")
         spreads = covariates.std(axis=1, keepdims=True)
         standard = (covariates - covariates.mean(axis=1, keepdims=True)) / np.where(spreads > 0, spreads, 1)
         self.columns = np.vstack([np.ones(covariates.shape[1]), standard])

@@ -13,6 +13,7 @@ import numpy as np
 
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Mask
+from causalcli.memory import require_memory
 from causalcli.models.absorb import Absorber, absorbed_parameters
 from causalcli.models.least_squares import Factored, factored, gram
 from causalcli.models.sample import CHUNK_ROWS, Sample, Selection, chunks
@@ -128,7 +129,9 @@ def _collinear(layout: Layout, column: int, partners: Sequence[str]) -> NotEstim
 
 def stacked_columns(sample: Sample) -> Floats:
     """(k + 1, n): the model's columns, and then the outcome."""
-    treatment = (term.columns(sample.received) for term in sample.treatment_terms)
+    treatment = [term.columns(sample.received) for term in sample.treatment_terms]
+    width = 2 + len(sample.covariates) + sum(map(len, treatment))
+    require_memory(8 * width * len(sample), f"a model of {len(sample):,} rows")
     outcome = sample.outcome - sample.outcome_centre
     return np.vstack([np.ones(len(sample)), sample.covariates.values, *treatment, outcome])
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Mask
+from causalcli.memory import require_memory
 from causalcli.models.least_squares import with_intercept
 from causalcli.models.logit import Logit, fit_logit
 from causalcli.models.sample import Sample
@@ -26,6 +27,7 @@ class Propensity:
 
 def fit_propensity(sample: Sample) -> Propensity:
     arms, sample = _require_every_arm(sample), sample.expanded()
+    require_memory(8 * len(sample) * (len(sample.covariates) + 8 * arms), f"the propensity of {len(sample):,} rows")
     model = fit_logit(with_intercept(sample.covariates.values), sample.received.astype(np.int64), arms, sample.weights)
     return Propensity(model.probabilities(), model)
 

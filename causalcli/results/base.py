@@ -38,14 +38,11 @@ class Result:
 
         return rendered(self, format)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
         return self.render("html")
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(self.render())
 
 
 def plain(value: Any) -> Any:
