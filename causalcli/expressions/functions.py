@@ -29,6 +29,17 @@ MATHS: Mapping[str, Signature] = {
     "clip": Signature(("x", "low", "high")),
     "where": Signature(("test", "a", "b")),
 }
+# What R, numpy and Stata call them.
+_ELSEWHERE = {
+    **dict.fromkeys(("expit", "plogis", "logistic", "invlogit", "inv_logit"), "sigmoid"),
+    **dict.fromkeys(("ifelse", "if_else", "cond"), "where"),
+    "ln": "log",
+    "n": "normal",
+    "rnorm": "normal",
+    "runif": "uniform",
+    "rbinom": "binomial",
+    "rpois": "poisson",
+}
 
 
 def check_calls(expression: Expression, allowed: Mapping[str, Signature], node: Node | None = None) -> None:
@@ -44,7 +55,7 @@ def _check_call(expression: Expression, call: Call, allowed: Mapping[str, Signat
     name, error = call.function, expression.source.error
     if name not in allowed:
         span = (call.span[0], call.span[0] + len(name))
-        raise error(span, f"unknown function {name!r}", suggestion(name, allowed, "functions"))
+        raise error(span, f"unknown function {name!r}", _instead_of(name, allowed))
     signature = allowed[name]
     positional, fix = (*signature.required, *signature.optional), f"write {signature.usage(name)}"
     for keyword, value in call.keywords:
@@ -56,6 +67,12 @@ def _check_call(expression: Expression, call: Call, allowed: Mapping[str, Signat
     if (len(call.arguments) > len(positional) and not signature.any_more) or not given.keys() >= {*signature.required}:
         count = len(call.arguments) + sum(keyword in positional for keyword, _ in call.keywords)
         raise error(call.span, f"{name} takes {counted(len(signature.required), 'argument')}, not {count}", fix)
+
+
+def _instead_of(name: str, allowed: Mapping[str, Signature]) -> str:
+    last = name.rpartition(".")[2]  # of np.random.normal
+    known = _ELSEWHERE.get(last.casefold(), last.casefold())
+    return f"write {allowed[known].usage(known)}" if known in allowed else suggestion(name, allowed, "functions")
 
 
 def bound(call: Call, signature: Signature) -> dict[str, Node]:

@@ -29,7 +29,12 @@ _TOKEN = re.compile(
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 _NOT, _SIGN, _POWER = 3, 8, 9
 _PRECEDENCE = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "%": 6, ":": 7}
-_STRAY_FIXES = {
+_FIXES = {
+    "=": "write == to compare",
+    ")": "check that brackets pair up and hold a value",
+    ",": "a comma only separates arguments; write a decimal as 0.5",
+    "/": "check for a missing value; to divide and round down, write floor(a/b)",
+    "in": 'test each value, as in x == "a" or x == "b"',
     "^": "write a power as **, as in x**2",
     "&": "write 'and'",
     "|": "write 'or'",
@@ -57,7 +62,11 @@ def parse(text: str, origin: Place) -> Expression:
 
 def quoted_name(name: str) -> str:
     """`name` as it is written in an expression."""
-    return name if _PLAIN_NAME.fullmatch(name) and name not in _KEYWORDS else "`" + name.replace("`", "``") + "`"
+    return name if _PLAIN_NAME.fullmatch(name) and name not in _KEYWORDS else in_backticks(name)
+
+
+def in_backticks(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
 
 
 def _tokens(source: Source) -> list[_Token]:
@@ -66,7 +75,7 @@ def _tokens(source: Source) -> list[_Token]:
         kind = str(found.lastgroup)
         text, span = unicodedata.normalize("NFC", found[kind]), found.span(kind)
         if kind == "stray":
-            raise source.error(span, f"unexpected {text!r}", _STRAY_FIXES.get(text, _NAME_FIX))
+            raise source.error(span, f"unexpected {text!r}", _FIXES.get(text, _NAME_FIX))
         tokens.append(_Token("symbol" if kind == "name" and text in _KEYWORDS else kind, text, span))
     end = len(source.text.rstrip())
     return [*tokens, _Token("end", "", (end, end))]
@@ -99,8 +108,7 @@ class _Parser:
         token = self.next
         if token.kind == "end":
             return self.source.error(token.span, "the expression stops short", "finish it with a value")
-        fixes = {"=": "write == to compare", ")": "check that brackets pair up and hold a value"}
-        return self.source.error(token.span, f"unexpected {token.text!r}", fixes.get(token.text, _NAME_FIX))
+        return self.source.error(token.span, f"unexpected {token.text!r}", _FIXES.get(token.text, _NAME_FIX))
 
     def descend(self) -> None:
         self.depth += 1

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_EDGES = 1_000_000
+
 Edge = tuple[str, str]
 
 

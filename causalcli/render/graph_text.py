@@ -9,6 +9,7 @@ import yaml
 from causalcli.errors import InputError
 from causalcli.render.sketch import FILLS, OTHER_FILL, marks, with_selection_nodes
 from causalcli.results.graph import Diagram, Variable
+from causalcli.spec.writing import edge_name
 from causalcli.words import printable
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
@@ -19,9 +20,9 @@ def to_yaml(diagram: Diagram) -> str:
     """A graph-only spec."""
     causes = defaultdict(list)
     for cause, effect in diagram.edges:
-        causes[effect].append(_in_edge(cause))
-    edges = [f"{', '.join(causes[one.name])} -> {_in_edge(one.name)}" for one in diagram.variables if causes[one.name]]
-    edges += [" <-> ".join(map(_in_edge, pair)) for pair in diagram.bidirected]
+        causes[effect].append(edge_name(cause))
+    edges = [f"{', '.join(causes[one.name])} -> {edge_name(one.name)}" for one in diagram.variables if causes[one.name]]
+    edges += [" <-> ".join(map(edge_name, pair)) for pair in diagram.bidirected]
     adjusted = [variable.name for variable in diagram.variables if variable.adjusted]
     spec = {
         "variables": {variable.name: None for variable in diagram.variables},
@@ -44,10 +45,6 @@ class _SpecDumper(yaml.SafeDumper):
 
 
 _SpecDumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
-
-
-def _in_edge(name: str) -> str:
-    return name if re.fullmatch(r"[\w.]+( [\w.]+)*", name) else "`" + name.replace("`", "``") + "`"
 
 
 def to_dagitty(diagram: Diagram) -> str:

@@ -7,14 +7,13 @@ from itertools import product
 from typing import NamedTuple
 
 from causalcli.errors import InputError, Place
-from causalcli.graphs.dag import Dag, Edge
+from causalcli.graphs.dag import MAX_EDGES, Dag, Edge
 from causalcli.options.fields import Setting
 from causalcli.spec.cycles import causal_order
 from causalcli.spec.model import Spec
 from causalcli.words import suggestion
 
 MAX_NESTING = 50
-MAX_EDGES = 1_000_000
 
 _WORD = r"[\w.\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff]+"  # with the combining marks that \w leaves out
 _QUOTED = r'"(?:\\"|\\\r?\n|[^"\r\n])*+"'
@@ -46,6 +45,7 @@ _STRAY_FIXES = {
     '"': "close the quote on the same line",
     ",": "group names in braces, as in {a b} -> c, and end a statement with ; or a new line",
     "[": "flags follow a single name, as in T [exposure]",
+    "(": 'keep only the graph, dag { ... }, with no R code round it; a name with brackets goes in "double quotes"',
     "}": "check that the braces pair up, and that each arrow has a name on both sides",
     **dict.fromkeys("→←↔>=<", "write an edge as ->, <- or <->"),
 }

@@ -1,16 +1,15 @@
 """The lines under `edges`: arrows, chains and fans."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 
 from causalcli.errors import InputError, Place
-from causalcli.graphs.dag import Edge
-from causalcli.spec.document import Item, Items, Scalar, in_quotes
+from causalcli.graphs.dag import MAX_EDGES, Edge
+from causalcli.spec.document import Entries, Item, Items, Scalar, in_quotes
 from causalcli.spec.shapes import as_scalars, part_of
-
-MAX_EDGES = 1_000_000
+from causalcli.spec.slips import refuse_slips
 
 _ARROWS = {"<->": "<->", "->": "->", "<-": "<-", "↔": "<->", "→": "->", "←": "<-"}
 _ARROW = re.compile("|".join(_ARROWS))
@@ -20,7 +19,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # Signs of another notation, which would otherwise become part of a name.
-_FOREIGN = re.compile(r"""[;{}<>=~|`"]|--| [+&] |^[-+]|-$""")
+_FOREIGN = re.compile(r"""[;{}<>=~|`"\u200b\u2190-\u21ff\u2794-\u27ff\u3001\uff0c\uff1b]|--| [+&] |^[-+]|-$""")
 _FORMS = "write A -> B, A <- B, A <-> B, A -> B -> C or A, B -> C; a name with symbols goes in backticks"
 
 
@@ -33,18 +32,22 @@ class WrittenEdges:
     bidirected: dict[Edge, Place] = field(default_factory=dict)
 
 
-def read_edges(item: Item | None, declared: Container[str]) -> WrittenEdges:
-    written, count = WrittenEdges(), 0
+def read_edges(item: Item | None, declared: Collection[str]) -> WrittenEdges:
+    written, count, meant = WrittenEdges(), 0, set(declared)
     for line in _lines(item):
         sides, arrows = _sides(line, declared)
         for name in (name for side in sides for name in side):
             written.nodes.setdefault(name.text, name.place)
+            if not name.plain:
+                meant.add(name.text)
         for arrow, (left, right) in zip(arrows, pairwise(sides), strict=True):
             count += len(left) * len(right)
             if count > MAX_EDGES:
                 raise InputError(f"the graph has more than {MAX_EDGES:,} edges", "use a smaller graph", line.place)
             for cause, effect in product(right, left) if arrow == "<-" else product(left, right):
                 _add(written, cause, effect, arrow)
+    doubtful = (Scalar(place, name) for name, place in written.nodes.items() if name not in meant)
+    refuse_slips(doubtful, dict.fromkeys([*declared, *written.nodes]))
     return written
 
 
@@ -59,6 +62,9 @@ def _add(written: WrittenEdges, cause: Scalar, effect: Scalar, arrow: str) -> No
 
 
 def _lines(item: Item | None) -> Iterator[Scalar]:
+    for one in item.items if isinstance(item, Items) else filter(None, [item]):
+        if isinstance(one, Entries | Items):
+            raise InputError("each edge must be a line with an arrow, as in '- A -> B'", _FORMS, one.place)
     scalars = as_scalars(item, "edges")
     if isinstance(item, Items) and item.inline:
         _refuse_split_fans(scalars)
@@ -113,6 +119,8 @@ def _name(written: Scalar, declared: Container[str]) -> Scalar:
     text = written.text
     if len(text) > 2 and text[0] == text[-1] and text[0] in "`\"'":
         return Scalar(written.place, text[1:-1].replace("``", "`") if text[0] == "`" else text[1:-1])
-    if text not in declared and (foreign := _FOREIGN.search(text)):
-        raise InputError(f"unexpected {foreign[0].strip()!r} in the edge, at {text!r}", _FORMS, written.place)
-    return written
+    if text not in declared:
+        unpaired = [max(pair, key=text.count) for pair in ("()", "[]") if text.count(pair[0]) != text.count(pair[1])]
+        for sign in (*_FOREIGN.findall(text), *unpaired):
+            raise InputError(f"unexpected {sign.strip()!r} in the edge, at {text!r}", _FORMS, written.place)
+    return Scalar(written.place, text, plain=True)

@@ -59,12 +59,16 @@ def check_function(
     for node in walk(function.root):
         if isinstance(node, Call) and node.function == "categorical" and (node.arguments or not _labels(node)):
             raise error(node.span, "categorical takes a weight for each label", "write categorical(north=2, south=1)")
+        if isinstance(node, Call) and node.function not in FUNCTIONS and node.function in {*variables, *params}:
+            raise error(node.span, f"{node.function} is not a function", f"to multiply, write {node.function}*(...)")
     check_calls(function, FUNCTIONS)
     for node in walk(function.root):
         if isinstance(node, Name) and node.name not in variables and node.name not in params:
             fix = suggestion(node.name, [*variables, *params], "variables")
             if node.name in FUNCTIONS and not fix.startswith("did"):
                 fix = f"to call the function, write {FUNCTIONS[node.name].usage(node.name)}"
+            elif "==" in function.text and not fix.startswith("did"):
+                fix = f'a label goes in quotes, as in "{node.name}"; {fix}'
             raise error(node.span, f"unknown variable {node.name!r}", fix)
         if isinstance(node, Call):
             _check_grouping(function, node, variables, groups)

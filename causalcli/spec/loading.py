@@ -105,7 +105,9 @@ def _top_level(root: Item | None, file: str) -> dict[str, Item]:
     if root is None or (isinstance(root, Entries) and not root.entries):
         raise InputError(f"the spec {file} is empty", _START)
     if not isinstance(root, Entries):
-        raise InputError(f"{file} is not a spec: it has no 'key: value' entries", _START, root.place)
+        has_arrow = "->" in (root.place.source or "")
+        fix = "start with a line 'edges:', and write each edge below it as '- A -> B'" if has_arrow else _START
+        raise InputError(f"{file} is not a spec: it has no 'key: value' entries", fix, root.place)
     for name, (key, item) in root.entries.items():
         if name not in KEYS:
             fix = suggestion(name, KEYS, "keys")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from causalcli.expressions.parser import quoted_name
+from causalcli.expressions.parser import in_backticks
 
 _PLAIN = re.compile(r"(?:\w|-[\w(.]|\()(?:[^\x00-\x1f\x7f-\xa0\u2028\u2029\ufeff-\uffff:#])*(?<!\s)")
 
@@ -22,7 +22,7 @@ def yaml_text(text: str) -> str:
 
 def edge_name(name: str) -> str:
     """A name as it is written in an edge line."""
-    return name if re.fullmatch(r"\w+(?:[ .-]\w+)*", name) else quoted_name(name)
+    return name if re.fullmatch(r"\w+(?:[ .-]\w+)*", name) else in_backticks(name)
 
 
 def settings_lines(settings: Mapping[str, str | Sequence[str]]) -> list[str]:

@@ -145,6 +145,18 @@ def test_an_error_shows_file_line_column_and_fix():
         ("edges:\n  - A -> B\n    B -> C\n", 2, "joins the lines"),
         *((f"edges:\n  - {edge}\n", 2, "A <-> B") for edge in ("A --> B", "A => B", "A -- B", "A ->", "A,, B -> C")),
         *((f"edges:\n  - {edge}\n", 2, "unexpected") for edge in ("A -> B; B -> C", "A + B -> C", "A -> {B C}")),
+        *((f"edges:\n  - {edge}\n", 2, "unexpected") for edge in ("(A, B) -> C", "A -> [B, C]", "A ⟶ B -> C")),
+        *(
+            (f"edges:\n  - age, U, base score -> Y\n  - {slip} -> T\n", 3, "under 'variables'")
+            for slip in ("Age", "age.", "base  score", "age U", "age+U", "age and U", "U [latent]", "U (hidden)")
+        ),
+        ("edges:\n  - T -> Y\n  - W -> T // why\n", 3, "comment"),
+        ("edges:\n  W: [T, Y]\n", 2, "'- A -> B'"),
+        ("- W -> T\n", 1, "'edges:'"),
+        (MODEL + "  Z: W(1 - W)\n", 5, "W*(...)"),
+        (MODEL + "  Z: ifelse(W, 1, 2)\n", 5, "where(test, a, b)"),
+        (MODEL + "  Z: np.random.normal(0, 1)\n", 5, "normal(mean, sd)"),
+        (MODEL + "  Z: W == north\n", 5, '"north"'),
         ("edges:\n  - A <-> A\n", 2, "itself"),
         ("variables:\n  A: !!python/object/apply:os.getcwd []\n", 2, "tags"),
         ("edges: A -> B\n---\nedges: B -> C\n", 3, "second YAML document"),
@@ -197,3 +209,9 @@ def test_loading_imports_no_heavy_library(write):
     script = "import sys; from causalcli.spec.loading import load_spec; load_spec(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, write(MODEL)], capture_output=True, text=True, check=True)
     assert not {"numpy", "networkx", "polars"} & set(loaded.stdout.split())
+
+
+def test_names_that_look_like_slips_can_be_meant():
+    assert spec_of("variables:\n  u:\n  U:\nedges:\n  - u -> U").graph.nodes == ("u", "U")
+    assert spec_of("edges:\n  - A, B -> `A B`").graph.nodes == ("A", "B", "A B")
+    assert len(spec_of("edges:\n  - Y -> Y*, Y(1), Y score, weight [kg], income (2019)").graph.nodes) == 6
