@@ -18,7 +18,7 @@ from causalcli.spec.model import Spec
 from causalcli.studies.counterfactual import changed_cells
 from causalcli.tables.opening import open_data
 from causalcli.tables.table import Source
-from causalcli.tables.verbatim import read_verbatim
+from causalcli.tables.verbatim import with_changes
 from causalcli.tables.writing import Change, Destination
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def counterfactual(
             LOGGER.warning("warning: %s", notice.message)
         if destination is None:
             return _as_frame(data, source, changes)
-        table = read_verbatim(source).changed(changes)
+        table = with_changes(source, changes)
     destination.write(table.typed() if destination.is_parquet else table.frame)
     return None
 
@@ -68,7 +68,7 @@ def _as_frame(data: object, source: Source, changes: Mapping[str, Change]) -> "p
     from causalcli.tables.pandas_frames import PandasPart
 
     if not isinstance(data, pd.DataFrame):
-        return from_polars(read_verbatim(source).changed(changes).typed())
+        return from_polars(with_changes(source, changes).typed())
     frame = data.copy()
     for index, name in enumerate(PandasPart(data, source.name).header):
         if name in changes and changes[name].rows.any():

@@ -34,7 +34,13 @@ def _where(test: Any, a: Any, b: Any) -> Any:
 
 
 def _round(x: Any, digits: Any = 0.0) -> Any:
-    return np.round(x * 10.0**digits) / 10.0**digits
+    scale = np.power(10.0, digits)
+    return np.round(x * scale) / scale
+
+
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    crossed = np.greater(low, high)  # numpy would give `high`
+    return np.where(crossed, np.nan, np.clip(x, low, high)) if crossed.any() else np.clip(x, low, high)
 
 
 _IS_TRUE = _truth(lambda x: x != 0)
@@ -63,7 +69,7 @@ _MATHS: Mapping[str, Callable[..., Any]] = {
     "round": _round,
     "min": lambda *values: reduce(np.minimum, values),
     "max": lambda *values: reduce(np.maximum, values),
-    "clip": np.clip,
+    "clip": _clip,
 }
 
 

@@ -103,7 +103,7 @@ class Abduction:
         """`noisy` against `cut` is a test whose result, 0 or 1, lies from `low` to `high`."""
         is_true, is_false = low > _ROUNDING, high < 1 - _ROUNDING
         over, under = (is_true, is_false) if above else (is_false, is_true)
-        margin, equal_is_over = _STRICTLY * (not is_continuous(noisy)), above == or_equal
+        margin, equal_is_over = _STRICTLY * (not _is_continuous(noisy)), above == or_equal
         self.narrow(
             noisy,
             np.where(over, cut + margin * (not equal_is_over), -np.inf),
@@ -144,7 +144,7 @@ class Abduction:
             # The value shows which way the test went if one branch is a constant that the other never gives.
             fixed, other = (if_true, if_false) if isinstance(_unsigned(if_true), Number | Text) else (if_false, if_true)
             is_point, is_free = low == high, np.isinf(low) & np.isinf(high)
-            if not (_is_test(test) and _never_gives(other, fixed) and (is_point | is_free).all()):
+            if not (is_test(test) and _never_gives(other, fixed) and (is_point | is_free).all()):
                 raise NoInverseError(node)
             value = self.levels.index(fixed.value) if isinstance(fixed, Text) and self.levels else self.known(fixed)
             is_fixed = np.abs(low - value) <= _slack(low)
@@ -181,7 +181,7 @@ class Abduction:
         return least, most
 
 
-def is_continuous(node: Node) -> bool:
+def _is_continuous(node: Node) -> bool:
     """Whether no single value has a chance of its own."""
     if isinstance(node, Call) and node.function in DRAWS:
         return node.function in DISTRIBUTIONS and not DISTRIBUTIONS[node.function].whole
@@ -191,14 +191,15 @@ def is_continuous(node: Node) -> bool:
         or (isinstance(node, Chain) and {*node.operators} <= {"+", "-", "*", "/"})
     )
     noisy = [child for child in node.children if draws_in(child)]
-    return smooth and bool(noisy) and all(map(is_continuous, noisy))
+    return smooth and bool(noisy) and all(map(_is_continuous, noisy))
 
 
 def _unsigned(node: Node) -> Node:
     return node.operand if isinstance(node, Unary) and node.operator == "-" else node
 
 
-def _is_test(node: Node) -> bool:
+def is_test(node: Node) -> bool:
+    """Whether it gives only 0 and 1."""
     if isinstance(node, Chain):
         return node.operators[0] in _ORDERINGS
     return isinstance(node, Call) and node.function in ("bernoulli", "heaviside")
@@ -214,7 +215,7 @@ def _never_gives(node: Node, constant: Node) -> bool:
             return value < least
         case Chain(("+",), (Number(least), Call("poisson" | "negative_binomial" | "binomial"))), Number(value):
             return value < least
-    return node != constant if isinstance(_unsigned(node), Number | Text) else is_continuous(node)
+    return node != constant if isinstance(_unsigned(node), Number | Text) else _is_continuous(node)
 
 
 def _slack(values: Floats) -> Floats:

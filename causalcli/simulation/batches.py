@@ -66,6 +66,6 @@ def jackknifed(statistic: Callable[..., Any], sums: Floats, magnitude: float) ->
         value, without = float(statistic(*total)), statistic(*(total[:, None] - sums))
     if not (math.isfinite(value) and np.isfinite(without).all()):
         return None
-    error = math.sqrt((len(without) - 1) * without.var())
+    error = math.sqrt(1 - 1 / len(without)) * math.hypot(*(without - without.mean()))
     digits = 12 - math.floor(math.log10(max(abs(value), magnitude) or 1))
     return Figure(round(value, digits) + 0.0, error if error > 10.0**-digits else 0.0)

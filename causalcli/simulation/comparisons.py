@@ -17,8 +17,16 @@ from causalcli.simulation.model import Model
 class Comparison:
     labels: tuple[str, str] | None  # None for one more unit of a dose
     observed: bool  # whether units have these very values without any intervention
+    ends: tuple[float, float] | None = None  # a dose's only two values: it has no others, so a unit is part of the gap
+
+    @property
+    def units(self) -> float:
+        """How many times the effect asked for fits between the arms."""
+        return self.ends[1] - self.ends[0] if self.ends else 1.0
 
     def arms(self, model: Model, treatment: str) -> tuple[Model, Model]:
+        if self.ends:
+            return intervened(model, {treatment: self.ends[1]}), intervened(model, {treatment: self.ends[0]})
         if self.labels is None:
             return intervened(model, {treatment: f"{quoted_name(treatment)} + 1"}), model
         return intervened(model, {treatment: self.labels[0]}), intervened(model, {treatment: self.labels[1]})
@@ -32,7 +40,7 @@ def comparisons(sample: Column, contrast: tuple[str, str] | None) -> list[Compar
     if len(values) == 2 and values[1] - values[0] == 1:
         return _between([value_label(value) for value in values], contrast)
     if contrast is None:
-        return [Comparison(None, observed=False)]
+        return [Comparison(None, observed=False, ends=(values[0], values[1]) if len(values) == 2 else None)]
     first, second = (converted("contrast", real(), dose) for dose in contrast)
     if first == second:
         raise InputError("--contrast compares a dose with itself", "name two different treatment values")

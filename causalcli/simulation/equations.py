@@ -140,9 +140,8 @@ class Drawing(Evaluator):
                 fix = "keep it in range; sigmoid() gives a probability, and exp() a positive number"
                 return error(argument.span, f"{subject}: {what}, but is {shown}{self.inputs(argument, row)}", fix)
         text = self.expression.text[slice(*node.span)]
-        return error(
-            node.span, f"{subject} is not a finite number: {text} is undefined{self.inputs(node, row)}", _UNDEFINED
-        )
+        fix = "write clip(x, low, high)" if isinstance(node, Call) and node.function == "clip" else _UNDEFINED
+        return error(node.span, f"{subject} is not a finite number: {text} is undefined{self.inputs(node, row)}", fix)
 
     def deciding(self, node: Node, row: int) -> tuple[Node, ...]:
         if isinstance(node, Call) and node.function == "where":

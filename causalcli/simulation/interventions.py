@@ -10,8 +10,8 @@ import numpy as np
 
 from causalcli.errors import InputError, Place
 from causalcli.expressions.parser import parse
-from causalcli.expressions.syntax import Expression, Source, Text
-from causalcli.expressions.values import value_label
+from causalcli.expressions.syntax import Expression, Number, Source, Text
+from causalcli.expressions.values import event_label, value_label
 from causalcli.simulation.equations import Equation
 from causalcli.simulation.model import NOBODY, Model
 from causalcli.simulation.noise import Noise
@@ -44,6 +44,9 @@ def _rule(model: Model, name: str, value: object) -> Expression:
         return Expression(Text(text, span=(0, len(text))), Source(text, origin))
     if levels and text.replace(" ", "_").isidentifier() and text not in model.equations and " if " not in text:
         raise InputError(f"{name} has no label {text!r}", suggestion(text, levels, "labels"), origin)
+    is_word = len(text) > 1 and text not in model.equations and text not in model.params
+    if is_word and (event := event_label((text,))):  # yes, false, treated
+        return Expression(Number(float(text.casefold() == event), span=(0, len(text))), Source(text, origin))
     rule = parse(text, origin)
     check_function(rule, model.equations, model.params, model.group_sizes)
     return rule

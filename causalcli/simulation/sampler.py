@@ -23,6 +23,7 @@ DEFAULT_ROWS = 10_000
 LEAST_KEPT = 1e-4  # the smallest share that `select` may keep
 
 _CHUNK_CELLS = 400_000
+_MOST_CELLS, _MOST_WRITTEN = 4_000_000, 1_200_000  # as text, a cell takes several times its 8 bytes
 _PATIENCE = 1_000_000  # units drawn before a selection is judged
 _SELECTED_RUN = 2**36  # units set aside for each run of a spec with `select`
 
@@ -82,7 +83,7 @@ class Sampler:
 
     def chunks(self, seed: int, n: int, finish: Callable[[Rows], Finished]) -> Iterator[Finished]:
         """The first `n` rows in order. Each chunk is drawn, and passed through `finish`, on a worker thread."""
-        size, selects = chunk_size(self.model), self.model.spec.select is not None
+        size, selects = chunk_size(self.model, _MOST_WRITTEN), self.model.spec.select is not None
 
         def draw(start: int) -> tuple[Rows, Finished]:
             rows = self.rows(seed, start, size if selects else min(size, n - start))
@@ -140,10 +141,12 @@ def make_sampler(model: Model, *, with_latent: bool = False, potential_outcomes:
     return Sampler(model, variables, potential)
 
 
-def chunk_size(model: Model) -> int:
+def chunk_size(model: Model, most_cells: int = _MOST_CELLS) -> int:
     """Units evaluated at once: few enough to stay in the cache, and to bound the memory of a wide spec."""
     size = _CHUNK_CELLS // len(model.equations)
-    return min(size // BLOCK * BLOCK, 8 * BLOCK) or max(BLOCK >> (len(model.equations) // 500).bit_length(), 256)
+    # Part of a block costs the noise of all before it, so blocks are halved only as far as memory demands.
+    halvings = (BLOCK * len(model.equations) // most_cells).bit_length()
+    return min(size // BLOCK * BLOCK, 8 * BLOCK) or max(BLOCK >> halvings, 256)
 
 
 def require_some_kept(model: Model, kept: int, drawn: int) -> None:

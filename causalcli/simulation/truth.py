@@ -13,6 +13,7 @@ from causalcli.expressions.values import Column, Floats, Labels, event_label
 from causalcli.results.truth import Figure, TrueEffects
 from causalcli.simulation.batches import Batches, batches_for, jackknifed
 from causalcli.simulation.comparisons import Comparison, comparisons, has_value
+from causalcli.simulation.interventions import described
 from causalcli.simulation.model import Model
 from causalcli.simulation.noise import Noise, Units
 from causalcli.simulation.sampler import require_some_kept
@@ -104,15 +105,15 @@ class _Question:
                     jackknifed(_slope(comparison), sums, 0) if self.scale == "difference" else None
                 )
             else:
-                answers[comparison][name] = self.contrasted(sums, magnitude)
+                answers[comparison][name] = self.contrasted(sums, magnitude, comparison.units)
         return [(comparison.labels, figures) for comparison, figures in answers.items()]
 
-    def contrasted(self, sums: Floats, magnitude: float) -> Figure | None:
+    def contrasted(self, sums: Floats, magnitude: float, units: float) -> Figure | None:
         link, is_ratio = _LINKS[self.scale], self.scale != "difference"
         figure = jackknifed(
-            lambda count_a, sum_a, count_b, sum_b: link(sum_a / count_a) - link(sum_b / count_b),
+            lambda count_a, sum_a, count_b, sum_b: (link(sum_a / count_a) - link(sum_b / count_b)) / units,
             sums,
-            1 if is_ratio else magnitude,
+            (1 if is_ratio else magnitude) / units,
         )
         return Figure(float(f"{math.exp(figure.value):.12g}"), figure.mc_se) if figure and is_ratio else figure
 
@@ -127,9 +128,16 @@ class _Question:
                 terms[comparison, "naive"] = self.naive_terms(comparison, values, noise, kept)
             populations = self.populations(comparison, values, units, kept)
             if populations:
-                a, b = (_numbers(arm.evaluate(noise, self.affected, values)[self.outcome]) for arm in arms)
+                a, b = (self.outcome_under(arm, comparison, noise, values) for arm in arms)
                 terms |= {(comparison, name): [who, who * a, who, who * b] for name, who in populations.items()}
         return terms
+
+    def outcome_under(self, arm: Model, comparison: Comparison, noise: Noise, values: dict[str, Column]) -> Floats:
+        try:
+            return _numbers(arm.evaluate(noise, self.affected, values)[self.outcome])
+        except InputError as error:
+            fix = error.fix if comparison.labels else "choose two doses that the functions allow, with --contrast A,B"
+            raise InputError(f"under {described(arm)}, {error.cause}", fix, error.place) from None
 
     def populations(self, comparison: Comparison, values: dict[str, Column], units: Units, kept: Any) -> dict[str, Any]:
         found = {"ate": np.ones(units.count), "selected": kept}

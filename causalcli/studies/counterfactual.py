@@ -4,8 +4,9 @@ import numpy as np
 
 from causalcli.errors import InputError
 from causalcli.expressions.contrasts import reference_level
-from causalcli.expressions.values import Column, Labels, Mask, event_label, is_missing
+from causalcli.expressions.values import Column, Labels, Mask, event_label, is_missing, value_label
 from causalcli.progress import LOGGER
+from causalcli.simulation.abduction import is_test
 from causalcli.simulation.counterfactuals import Counterfactual
 from causalcli.simulation.model import Model
 from causalcli.studies.observed import columns_of, read_variables
@@ -44,19 +45,21 @@ def _as_modelled(model: Model, name: str, column: Column, source: Source) -> Col
     """A column as the kind of value that the spec gives this variable."""
     levels = model.levels.get(name)
     if levels is not None:
-        labels = column if isinstance(column, Labels) else spelled(column)
-        found: Column = labels.recoded(levels)
+        found: Column = (column if isinstance(column, Labels) else spelled(column)).recoded(levels)
     elif not isinstance(column, Labels):
-        return column
+        if not is_test(model.equations[name].function.root):
+            return column
+        found = np.where((column == 0) | (column == 1), column, np.nan)  # as when 1 and 2 stand for no and yes
     elif (events := column.as_numbers()) is not None:
         return events
     else:
-        labels = column
         found = np.array([*map(number_in, column.levels), None], dtype=float)[column.codes]
-    if (strange := np.flatnonzero(is_missing(found) & ~is_missing(labels))).size:
-        label = labels.levels[labels.codes[strange[0]]]
-        cause = f"{name} is {label!r} on {source.locate(int(strange[0]))}, which its function never gives"
-        fix = suggestion(label, levels, "labels") if levels else "its function gives numbers"
+    if (strange := np.flatnonzero(is_missing(found) & ~is_missing(column))).size:
+        row = int(strange[0])
+        label = column.levels[column.codes[row]] if isinstance(column, Labels) else value_label(column[row])
+        cause = f"{name} is {label!r} on {source.locate(row)}, which its function never gives"
+        gives = "numbers" if isinstance(column, Labels) else "0 or 1"
+        fix = suggestion(label, levels, "labels") if levels else f"recode the column: the function gives {gives}"
         raise InputError(cause, fix, model.spec.places.get(name))
     return found
 

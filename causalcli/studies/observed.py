@@ -23,6 +23,7 @@ def columns_of(spec: Spec, source: Source) -> dict[str, str]:
 
 def read_variables(spec: Spec, source: Source, columns: Mapping[str, str], names: Iterable[str]) -> Table:
     """Under the variables' own names."""
-    wanted = {name: Use.RESPONSE if name in (spec.treatment, spec.outcome) else Use.COVARIATE for name in names}
+    roles = {spec.treatment or "T": Use.RESPONSE, spec.outcome or "Y": Use.OUTCOME}
+    wanted = {name: roles.get(name, Use.COVARIATE) for name in names}
     table = source.read({columns[name]: use for name, use in wanted.items()})
     return Table({name: table.columns[columns[name]] for name in wanted}, table.rows)

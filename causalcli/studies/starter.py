@@ -24,6 +24,7 @@ _INTRODUCTION = """\
 
 def starter_spec(data: object, reading: Reading, target: Path) -> str:
     with open_data(data, reading) as source:
+        source.gather({}, next)  # a fault of the whole file is not one of each column
         described = _descriptions(source, source.columns)
     names = {unicodedata.normalize("NFC", name).strip(): text for name, text in described.items() if name.strip()}
     lines = [_INTRODUCTION]
@@ -58,7 +59,7 @@ def _usual(names: dict[str, str], *candidates: str) -> str | None:
 def _descriptions(source: Source, names: tuple[str, ...]) -> dict[str, str]:
     """A column that cannot be read is no reason to stop: the analysis may never use it."""
     try:
-        table = next(iter(source.blocks(dict.fromkeys(names, Use.CATEGORY))))
+        table = source.gather(dict.fromkeys(names, Use.CATEGORY), next)
     except InputError as error:
         if len(names) > 1:
             return _descriptions(source, names[: len(names) // 2]) | _descriptions(source, names[len(names) // 2 :])

@@ -30,6 +30,7 @@ _CURRENCY = r"(?:[A-Z]{0,2}[$£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF)"
 # Numbers dressed for reading: the pattern, what is in the way, and the fix.
 _DRESSES = [
     (rf"{_SIGN}(?i:inf|infinity|∞)", "is infinite", "correct it, or count it as missing with --na={cell}"),
+    (rf"""'{_SIGN}{_DIGITS}'?|="{_SIGN}{_DIGITS}\"""", "is marked as text", "save the column as plain numbers"),
     (rf"{_SIGN}\.?{_DIGITS}%", "has a percent sign", "save the column as plain numbers"),
     (
         rf"\(?{_SIGN}(?:{_CURRENCY} ?{_SIGN}{_DIGITS}|{_DIGITS}{_CURRENCY})\)?",
@@ -66,7 +67,7 @@ _DRESSES = [
 
 def tidied(cell: str) -> str:
     """Without the spaces around it, and with one form of each accent."""
-    return unicodedata.normalize("NFC", cell.strip(" \x00").strip())
+    return unicodedata.normalize("NFC", cell.strip(" \x00\u200b\ufeff").strip())
 
 
 def are_plain(labels: tuple[str, ...]) -> bool:

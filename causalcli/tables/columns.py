@@ -61,9 +61,9 @@ class ColumnReader:
         return self.kind > Kind.NUMBERS
 
     @property
-    def is_settled(self) -> bool:
-        """Whether later rows can only agree with `kind` or be an error."""
-        return self.kind is Kind.TEXT or (self.kind is Kind.NUMBERS and not self._categorical)
+    def is_in_doubt(self) -> bool:
+        """Whether later rows can bring anything but more numbers or an error."""
+        return self.kind is not Kind.NUMBERS or self._categorical
 
     def read(self, found: Cells, part: Part, first_row: int) -> Column:
         if not isinstance(found, Text) and self.holds_labels:

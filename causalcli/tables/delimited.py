@@ -171,9 +171,11 @@ class DelimitedPart(Part):
 
     def _ragged(self, line: int, cells: list[str]) -> InputError:
         expected = self._width if len(cells) == len(self.header) else len(self.header)
-        fix = "complete or delete the row; if it is the last, the file may be truncated"
+        fix = "complete the row, or delete it if it is a note; if it is the last, the file may be truncated"
         if len(cells) > expected:
             fix = f"quote any cell that holds {self._separator!r}, and give every column a name"
+        if len(cells) == expected + 1 and cells[0] == "1":
+            fix += "; from R's write.table, save with row.names = FALSE"
         row = shown(self._separator.join(cells))
         cause = f"line {line} has {counted(len(cells), 'cell')}, but the table has {counted(expected, 'column')}: {row}"
         return InputError(cause, fix, Place(self.name))

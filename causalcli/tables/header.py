@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from causalcli.results.base import Notice
 from causalcli.tables.cells import MISSING_WORDS, shown, tidied
@@ -38,9 +39,9 @@ def header_index(rows: Rows) -> int:
         return next((number for number in present if named & filled[number].keys()), present[0])
     candidates = [number for number in above if len(named & filled[number].keys()) == most]
     chosen = candidates[0]
-    for later in candidates[1:] if numeric else []:
+    for previous, later in pairwise(candidates if numeric else []):
         names = list(filled[chosen].values())
-        is_title = later > chosen + 1 or names[0].startswith("#") or any(map(_is_figure, names))
+        is_title = later > previous + 1 or names[0].startswith("#") or any(map(_is_figure, names))
         is_title |= 2 * len(set(names)) <= len(names)  # names of groups of columns
         if is_title and not any(_is_figure(filled[later].get(index, "x")) for index in numeric):
             chosen = later

@@ -92,6 +92,8 @@ class Mixture:
         fix = f"correct it, or count it as missing with --na={shlex.quote(cell.text[:60])}{self._or_categories()}"
         if cells.TOTAL.fullmatch(cell.text):
             fix = "if this is a row of totals, delete it: every row must be one unit"
+        elif cell.text == self._name:
+            fix = "if this row repeats the header, delete it; to read several files, name their folder"
         elif cell.row == 0:
             fix = f"if this row holds units or a second header, keep only one header row; otherwise {fix}"
         return cell.error(f"column {self._name} holds numbers, but this cell is {shown(cell.text)}", fix)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from causalcli.expressions.values import Floats, Labels, value_label
 from causalcli.results.base import Notice
 from causalcli.tables.cells import EXACT_BELOW
 from causalcli.tables.table import Use
+
+if TYPE_CHECKING:
+    import polars as pl
 
 BLOCK_CELLS = 4_000_000
 
@@ -56,6 +60,10 @@ class Part(ABC):
     def written_rows(self, rows: range) -> Mapping[int, Sequence[str]]:
         """All the cells of these rows, where `is_edited_by_hand`."""
         raise NotImplementedError
+
+    def stored_frame(self) -> "pl.DataFrame | None":
+        """Every column in its own type, in formats that Polars holds as they are."""
+        return None
 
     def slices(self) -> "Sequence[Part] | None":
         """Consecutive picklable parts whose `estimated_rows` are exact, in formats that can be entered anywhere."""

@@ -26,6 +26,9 @@ class PolarsPart(Part):
     def estimated_rows(self) -> int:
         return self._frame.height
 
+    def stored_frame(self) -> pl.DataFrame:
+        return self._frame
+
 
 class ParquetPart(Part):
     def __init__(self, path: Path, name: str, *, shared: bool) -> None:
@@ -52,6 +55,10 @@ class ParquetPart(Part):
 
     def estimated_rows(self) -> int:
         return len(self._rows)
+
+    def stored_frame(self) -> pl.DataFrame:
+        with self._scan() as scan:
+            return scan.collect()
 
     def locate(self, row: int) -> str:
         return super().locate(self._rows.start + row)

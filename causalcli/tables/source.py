@@ -73,7 +73,7 @@ class PartsSource(Source):
     def __init__(
         self, name: str, members: Sequence[Member], na: tuple[str, ...], notices: Sequence[Notice] = ()
     ) -> None:
-        self.name, self._members, self._na = name, members, na
+        self.name, self.members, self._na = name, members, na
         names = (name for member in members for name in (*member.part.header, *member.constants))
         self._names = dict.fromkeys(filter(None, names))
         self.columns = tuple(self._names)
@@ -98,17 +98,13 @@ class PartsSource(Source):
     def gather(self, uses: Mapping[str, Use], collect: Callable[[Iterator[Table]], Gathered]) -> Gathered:
         return self._gather(uses, collect, whole=False)
 
-    def blocks(self, uses: Mapping[str, Use]) -> Iterator[Table]:
-        yield from self._tables(self._settled(uses, lambda reader: not reader.is_settled))
-
     def pieces(self, uses: Mapping[str, Use]) -> Sequence[Callable[[], Iterator[Table]]] | None:
-        sliced = [member.part.slices() for member in self._members]
+        sliced = [member.part.slices() for member in self.members]
         if None in sliced:
             return None
-        # Workers cannot compare notes, so every column but plain numbers is looked through here first.
-        readers = self._settled(uses, lambda reader: reader.holds_labels or not reader.is_settled)
+        readers = self._settled(uses)
         jobs, row = [], 0
-        for number, (member, slices) in enumerate(zip(self._members, sliced, strict=True)):
+        for number, (member, slices) in enumerate(zip(self.members, sliced, strict=True)):
             self._starts[number] = row
             for part in slices or ():
                 jobs.append(partial(_piece, Member(part, member.constants), readers, row))
@@ -116,17 +112,17 @@ class PartsSource(Source):
         return jobs
 
     def estimated_rows(self) -> int:
-        return sum(member.part.estimated_rows() for member in self._members)
+        return sum(member.part.estimated_rows() for member in self.members)
 
     def locate(self, row: int) -> str:
         number = max(number for number, start in self._starts.items() if start <= row)
-        part = self._members[number].part
+        part = self.members[number].part
         place = part.locate(row - self._starts[number])
         return place if part.name == self.name else f"{place} of {part.name}"
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        of_parts = (notice for member in self._members for notice in member.part.notices)
+        of_parts = (notice for member in self.members for notice in member.part.notices)
         return tuple(dict.fromkeys([*of_parts, *self._notices]))
 
     def _readers(self, uses: Mapping[str, Use]) -> dict[str, ColumnReader]:
@@ -137,12 +133,12 @@ class PartsSource(Source):
             for name, use in uses.items()
         }
 
-    def _settled(self, uses: Mapping[str, Use], in_doubt: Callable[[ColumnReader], bool]) -> dict[str, ColumnReader]:
-        """Readers that know their kinds: from the first block or, where that leaves them `in_doubt`, from all rows."""
+    def _settled(self, uses: Mapping[str, Use]) -> dict[str, ColumnReader]:
+        """Workers cannot compare notes, so every column but plain numbers is looked through for its kind first."""
         readers = self._readers(uses)
         next(self._tables(readers))
         doubtful = {
-            name: use for name, use in uses.items() if (name, use) not in self._finished and in_doubt(readers[name])
+            name: use for name, use in uses.items() if (name, use) not in self._finished and readers[name].is_in_doubt
         }
         if doubtful:
             self.gather(doubtful, lambda tables: deque(tables, maxlen=0))
@@ -159,7 +155,7 @@ class PartsSource(Source):
 
     def _tables(self, readers: Mapping[str, ColumnReader], *, whole: bool = False) -> Iterator[Table]:
         row = 0
-        for number, member in enumerate(self._members):
+        for number, member in enumerate(self.members):
             self._starts[number] = row
             for table in member.tables(readers, row, whole=whole):
                 row += table.rows

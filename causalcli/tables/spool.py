@@ -1,4 +1,4 @@
-"""Parsing a source once for several passes: in memory while that is small, then in a temporary file."""
+"""Parsing a source once for several passes: in memory if that is small, or else in a temporary file."""
 
 import pickle
 import tempfile
@@ -21,7 +21,6 @@ class Spool:
         self._memory_bytes, self._cleanup = memory_bytes, cleanup
         self._file: IO[bytes] | None = None
         self._blocks: list[Table | int] = []  # each, or its offset in the file
-        self.rows = 0
 
     def __len__(self) -> int:
         return len(self._blocks)
@@ -37,11 +36,10 @@ class Spool:
 
     def fill(self, tables: Iterator[Table]) -> None:
         self._cleanup.close()
-        self._file, self._blocks, self.rows, size = None, [], 0, 0
+        self._file, self._blocks, size = None, [], 0
         for table in tables:
             size += sum(map(_size, table.columns.values()))
             self._blocks.append(table if size <= self._memory_bytes else self._stored(table))
-            self.rows += table.rows
 
     def _stored(self, table: Table) -> int:
         with disk_errors():
@@ -56,7 +54,8 @@ class Spool:
 def spooled(source: Source, uses: Mapping[str, Use], memory_bytes: int = MEMORY_BYTES) -> Iterator[Spool]:
     """Read `source` now, reporting progress, and keep its blocks until the `with` ends."""
     with ExitStack() as cleanup:
-        spool = Spool(memory_bytes, cleanup)
+        # Rows that will not all fit go straight to the file, which leaves the memory to their reader.
+        spool = Spool(memory_bytes if 8 * len(uses) * source.estimated_rows() <= memory_bytes else 0, cleanup)
         source.gather(uses, lambda tables: spool.fill(_with_progress(tables, source)))
         yield spool
 

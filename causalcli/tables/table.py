@@ -50,12 +50,8 @@ class Source(ABC):
         """All rows of these columns, which are entries of `columns`."""
 
     @abstractmethod
-    def blocks(self, uses: Mapping[str, Use]) -> Iterator[Table]:
-        """The same rows in bounded memory. A column is the same kind in every block; each has its own `levels`."""
-
-    @abstractmethod
     def gather(self, uses: Mapping[str, Use], collect: Callable[[Iterator[Table]], Gathered]) -> Gathered:
-        """`collect(blocks(uses))` without looking ahead: if late rows change a column's kind, it is called again."""
+        """Give `collect` the rows in blocks, each with its own `levels`; again if late rows change a column's kind."""
 
     @abstractmethod
     def pieces(self, uses: Mapping[str, Use]) -> Sequence[Callable[[], Iterator[Table]]] | None:

@@ -1,6 +1,6 @@
 """A whole table as its owner saved it, to be written again with only some cells changed."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,8 +8,7 @@ import polars as pl
 from causalcli.expressions.values import Labels
 from causalcli.memory import require_memory
 from causalcli.tables.cells import LEADING_ZERO, MISSING_WORDS
-from causalcli.tables.part import Cells, Request, Text
-from causalcli.tables.polars_frames import ParquetPart, PolarsPart
+from causalcli.tables.part import Request, Text
 from causalcli.tables.source import Member, PartsSource
 from causalcli.tables.table import Source, Use
 from causalcli.tables.writing import Change, text_series
@@ -22,46 +21,53 @@ class Verbatim:
     frame: pl.DataFrame
     is_text: bool  # the format has no types, so each cell is as it was spelled
 
-    def changed(self, changes: Mapping[str, Change]) -> "Verbatim":
-        columns = (_changed(self.frame[name], change) for name, change in changes.items() if change.rows.any())
-        return Verbatim(self.frame.with_columns(columns), self.is_text)
-
     def typed(self) -> pl.DataFrame:
         """With numbers as numbers, wherever that loses nothing."""
-        return pl.DataFrame([_typed(column) for column in self.frame]) if self.is_text else self.frame
+        return pl.DataFrame({column.name: _typed(column) for column in self.frame}) if self.is_text else self.frame
 
 
-def read_verbatim(source: Source) -> Verbatim:
+def with_changes(source: Source, changes: Mapping[str, Change]) -> Verbatim:
     assert isinstance(source, PartsSource)
     require_memory(48 * len(source.columns) * source.estimated_rows(), f"holding {source.name}", "use fewer rows")
-    parts = [_of_member(member) for member in source._members]
-    return Verbatim(pl.concat([part.frame for part in parts], how="diagonal_relaxed"), parts[0].is_text)
+    # New numbers must not land among the value labels that stand for the old ones.
+    numeric = {name for name, change in changes.items() if not isinstance(change.values, Labels)}
+    parts = [_of_member(member, numeric) for member in source.members]
+    frame = pl.concat([part.frame for part in parts], how="diagonal_relaxed")
+    columns = (_changed(frame[name], change) for name, change in changes.items() if change.rows.any())
+    return Verbatim(frame.with_columns(columns), parts[0].is_text)
 
 
-def _of_member(member: Member) -> Verbatim:
-    part, is_text = member.part, False
-    if isinstance(part, PolarsPart):
-        frame = part._frame
-    elif isinstance(part, ParquetPart):
-        with part._scan() as scan:
-            frame = scan.collect()
-    else:
-        names = list(part.header)
-        while not names[-1]:
-            names.pop()
-        requests = [
-            Request(member.index(name) or 0 if name else at, Use.CATEGORY, True) for at, name in enumerate(names)
-        ]
-        names = [name or (f"column {at + 1}" if at else "") for at, name in enumerate(names)]
-        chunks = (pl.DataFrame(list(map(_spelled, names, cells))) for _, cells in part.chunks(requests))
-        frame, is_text = pl.concat(chunks), True
+def _of_member(member: Member, numeric: Container[str]) -> Verbatim:
+    stored = member.part.stored_frame()
+    frame = _spelled_frame(member, numeric) if stored is None else stored
     constants = {name: pl.lit(value) for name, value in member.constants.items() if name not in frame.columns}
-    return Verbatim(frame.with_columns(**constants), is_text)
+    return Verbatim(frame.with_columns(**constants), is_text=stored is None)
 
 
-def _spelled(name: str, cells: Cells) -> pl.Series:
-    column = text_series(name, cells).cast(pl.String)
-    return column.str.replace(_COMMA_NUMBER, "${1}.${2}") if isinstance(cells, Text) and cells.decimal_comma else column
+def _spelled_frame(member: Member, numeric: Container[str]) -> pl.DataFrame:
+    names = list(member.part.header)
+    while not names[-1]:
+        names.pop()
+    requests = [
+        Request(member.index(name) or 0 if name else at, Use.OUTCOME if name in numeric else Use.CATEGORY, True)
+        for at, name in enumerate(names)
+    ]
+    names = [name or (f"column {at + 1}" if at else "") for at, name in enumerate(names)]
+    chunks, decimal_comma = [], False
+    for _, found in member.part.chunks(requests):
+        decimal_comma |= any(isinstance(cells, Text) and cells.decimal_comma for cells in found)
+        columns = (text_series("cells", cells).cast(pl.String) for cells in found)
+        chunks.append(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    frame = pl.concat(chunks)
+    return pl.DataFrame({column.name: _with_points(column) for column in frame}) if decimal_comma else frame
+
+
+def _with_points(column: pl.Series) -> pl.Series:
+    """Only where most cells are numbers: among words, `1,2` may be a list."""
+    pointed = column.str.replace(_COMMA_NUMBER, "${1}.${2}")
+    filled = pointed.str.strip_chars().drop_nulls()
+    filled = filled.filter(~filled.str.to_lowercase().is_in([*MISSING_WORDS, ""]))
+    return pointed if 2 * filled.cast(pl.Float64, strict=False).null_count() < len(filled) else column
 
 
 def _changed(old: pl.Series, change: Change) -> pl.Series:

@@ -20,6 +20,7 @@ from causalcli.expressions.values import Column, Labels, Mask
 from causalcli.files import FilePath, replacing
 from causalcli.tables.cells import EXACT_BELOW
 
+_BATCH_CELLS = 50_000  # that each of Polars' threads holds as text
 _NOT_WRITTEN = (".xlsx", ".xls", ".dta", ".sav", ".json", ".jsonl", ".yaml", ".yml", ".feather", ".arrow", ".rds")
 _NOT_COMPRESSED = (".zip", ".zst", ".bz2", ".xz")
 
@@ -66,15 +67,18 @@ class Destination:
         """A chunk as text. Chunks are independent, so threads can share the work: gzip members join into one file."""
         buffer = io.BytesIO()
         separator = "\t" if self._name.removesuffix(".gz").endswith(".tsv") else ","
-        frame.write_csv(buffer, include_header=header, separator=separator)
+        batch = min(1 + _BATCH_CELLS // frame.width, 1024)
+        frame.write_csv(buffer, include_header=header, separator=separator, batch_size=batch)
         return gzip.compress(buffer.getvalue(), 1, mtime=0) if self._name.endswith(".gz") else buffer.getvalue()
 
     def write_text(self, empty: pl.DataFrame, chunks: Iterator[bytes]) -> None:
         """`empty` gives the header, which waits for the first chunk so that an early failure prints nothing."""
         with self._opened() as stream:
-            first = next(chunks, b"")
-            for chunk in itertools.chain([self.encoded(empty, header=True), first], chunks):
-                stream.write(chunk)
+            header = self.encoded(empty, header=True)
+            for chunk in chunks:
+                stream.writelines([header, chunk])
+                header = chunk = b""  # a wide chunk is tens of megabytes, and the next is on its way
+            stream.write(header)
 
     def write_parquet(self, empty: pl.DataFrame, frames: Iterator[pl.DataFrame]) -> None:
         from polars.io.plugins import register_io_source

@@ -157,3 +157,28 @@ def test_it_needs_an_intervention_and_every_column(causal, write):
     spec, data = write(LINEAR), write("T,Y\n0,1\n", "rows.csv")
     assert "--do" in causal("counterfactual", spec, data, code=2).stderr
     assert "'W' is not a column" in causal("counterfactual", spec, data, "--do", "T=1", code=2).stderr
+
+
+ADDS_TWO = "variables:\n  T: bernoulli(0.5)\n  Y: 2*T + normal(0, 1)"
+
+
+def test_a_treatment_coded_otherwise_than_in_the_spec_is_refused(causal, write):
+    failed = causal("counterfactual", write(ADDS_TWO), "--do", "T=1", stdin="T,Y\n1,5\n2,7\n", code=2)
+    assert "'2' on line 3" in failed.stderr and "0 or 1" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (",T,Y\n0,no,5\n1,yes,7\n", '"",T,Y\n0,yes,7\n1,yes,7\n'),
+        ("T;Y;seen\n0;5,5;1,2\n1;7,5;none\n", 'T,Y,seen\n1,7.5,"1,2"\n1,7.5,none\n'),
+    ],
+)
+def test_other_columns_keep_their_names_and_text(causal, write, rows, expected):
+    assert causal("counterfactual", write(ADDS_TWO), "--do", "T=yes", stdin=rows).stdout == expected
+
+
+def test_new_numbers_are_not_mixed_with_stata_labels(causal, write):
+    labels = {"T": {0: "No drug", 1: "Drug"}}
+    pd.DataFrame({"T": [0, 1], "Y": [5, 7]}).to_stata("rows.dta", write_index=False, value_labels=labels)
+    assert causal("counterfactual", write(ADDS_TWO), "rows.dta", "--do", "T=1").stdout == "T,Y\n1,7\n1,7\n"

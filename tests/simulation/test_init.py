@@ -41,3 +41,8 @@ def test_a_starter_from_any_columns_loads_and_claims_no_edge(causal, write, tmp_
     assert spec.data.samefile(data) and spec.analysis["na"].value == ("-99",)
     assert all(words in text for words in ("0 or 1", "whole numbers from 0 to 29", "text: a and b", "cannot be read"))
     assert len(load_spec(write(text.replace("  # - ", "  - "))).graph.edges) == 3
+
+
+def test_a_file_without_rows_starts_nothing(causal, write, tmp_path):
+    assert "no rows" in causal("init", "--data", write("a,b\n", "rows.csv"), code=2).stderr
+    assert not (tmp_path / "causal.yaml").exists()

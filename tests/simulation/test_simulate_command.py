@@ -121,3 +121,8 @@ def test_imports(write, tmp_path, arguments, unwanted):
     done = subprocess.run([*PROGRAM[:2], script, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert f"causalcli.api.{arguments[0]}" in done.stdout
     assert not unwanted & set(done.stdout.split())
+
+
+@pytest.mark.parametrize("function", ["round(2.5, 400)", "clip(normal(0, 1), 3, 1)"])
+def test_arguments_that_make_no_sense_are_refused(causal, write, function):
+    assert "is undefined" in causal("simulate", write(f"variables:\n  Y: {function}"), code=2).stderr

@@ -112,3 +112,14 @@ def test_no_path_and_no_treated_units(write):
 def test_refusals(write, text, says):
     with pytest.raises(causalcli.InputError, match=says):
         first(write, text)
+
+
+def test_a_dose_with_two_values_is_never_moved_to_a_third(write):
+    spec = write("variables:\n  T: 10*bernoulli(0.5)\n  Y: 3*(T == 10) + normal(0, 1)")
+    assert causalcli.truth(spec).to_dict()["ate"] == {"value": 0.3, "mc_se": 0}
+
+
+def test_one_unit_more_than_the_functions_allow_points_to_a_contrast(causal, write):
+    spec = write("variables:\n  T: uniform(0, 1)\n  Y: bernoulli(T)")
+    message = causal("truth", spec, code=2).stderr
+    assert "do(T = T + 1)" in message and "--contrast" in message

@@ -132,7 +132,7 @@ def test_the_last_row_has_a_say(write, monkeypatch, early, late, use, expected, 
             with spooled(source, {"x": use}, memory_bytes=1000) as spool:
                 tables = list(spool)
         else:
-            tables = list(source.blocks({"x": use})) if way == "blocks" else [source.read({"x": use})]
+            tables = source.gather({"x": use}, list) if way == "blocks" else [source.read({"x": use})]
     assert len({type(table.columns["x"]) for table in tables}) == 1
     assert listed(tables)["x"] == [expected[0]] * 300 + [expected[1]]
 

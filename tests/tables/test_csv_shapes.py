@@ -211,3 +211,25 @@ def test_the_grid_check_agrees_with_a_parser():
         verdicts.append(all(len(row) == 3 and any(row) for row in csv.reader(io.StringIO(text))))
         assert is_grid(text.encode(), ",", 3) == verdicts[-1]
     assert 100 < sum(verdicts) < 400
+
+
+def test_names_come_from_the_first_of_three_header_rows(write):
+    path = write("T,Y\nTreated?,Score\nflag,points\n" + "0,1.5\n1,2.5\n" * 5, "survey.csv")
+    assert "second header" in refusal(path)
+
+
+def test_invisible_marks_round_a_name_do_not_count(write):
+    assert read(write("\ufeff\ufeffT,Y\u200b\n0,1.5\n", "data.csv")) == {"T": [0], "Y": [1.5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("T,Y\n0,'1\n1,'2\n", "marked as text"),
+        ('T,Y\n0,="1"\n1,="2"\n', "marked as text"),
+        ("T,Y\n0,1\n1,2\nT,Y\n0,3\n1,4\n0,5\n1,6\n", "repeats the header"),
+        ('"T"\t"Y"\n"1"\t0\t1.5\n"2"\t1\t2.5\n', "row.names"),
+    ],
+)
+def test_the_habits_of_other_programs_are_named(write, text, says):
+    assert says in refusal(write(text, "data.csv"))

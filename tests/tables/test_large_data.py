@@ -37,7 +37,12 @@ def test_a_spool_parses_once_and_repeats(data, memory_bytes):
         data.unlink()
         assert listed(spool) == listed(spool) == CELLS
         assert all(one.first_row == other.first_row for one, other in zip(spool, spool, strict=True))
-        assert spool.rows == 3000 and len(spool) > 10
+        assert len(spool) > 10
+
+
+def test_rows_that_will_not_all_fit_are_not_held(data):
+    with open_data(data, Reading()) as source, spooled(source, USES, 20_000) as spool:
+        assert next(iter(spool)) is not next(iter(spool))
 
 
 def test_a_full_disk_is_explained(data, monkeypatch):
@@ -52,7 +57,7 @@ def test_a_full_disk_is_explained(data, monkeypatch):
 
 def test_joining_outgrows_a_low_guess(data):
     with open_data(data, Reading()) as source:
-        assert listed([joined(source.blocks(USES), 10, 2, "data")]) == CELLS
+        assert listed([source.gather(USES, lambda tables: joined(tables, 10, 2, "data"))]) == CELLS
 
 
 @pytest.mark.parametrize("pack", [bytes, lambda text: gzip.compress(text, 1)])
