@@ -146,6 +146,56 @@ def earlier_outcome(rng, hidden, **options):
     return Case(columns, {"adjust": ["A"], "negative_control": ["earlier"], **options})
 
 
+def steep_risk(rng, **options):
+    """The logistic model is right, and a linear one is far from it."""
+    x = rng.normal(size=(3, 2000))
+    t = coin(rng, expit(0.7 * x.sum(axis=0) - 1))
+    columns = {"A": x[0], "B": x[1], "C": x[2], "T": t, "Y": coin(rng, expit(t + 2 * x.sum(axis=0) - 2))}
+    return Case(columns, {"adjust": ["A", "B", "C"], **options})
+
+
+def rare_control(rng):
+    case = study(rng, base=-3, negative_control=["rare"])
+    case.columns["rare"] = coin(rng, np.full(2000, 0.01))
+    return case
+
+
+def awkward_cause(rng, shape, draw=None):
+    """W acts on T, Y and Z through one awkward function, and the graph is right."""
+    w = draw(rng, 2000) if draw else rng.normal(size=2000)
+    push = shape(w)
+    t, (e, f) = coin(rng, expit(push)), rng.normal(size=(2, 2000))
+    return Case({"W": w, "T": t, "Y": t + e, "Z": push + f}, {"adjust": ["W"]}, ["W -> T, Y, Z", "T -> Y"])
+
+
+def telling_gaps(rng):
+    w, t, e = rng.normal(size=2000), rng.integers(0, 2, 2000), rng.normal(size=2000)
+    y = w + t + e
+    return Case({"W": np.where(coin(rng, expit(2 * y - 2)), np.nan, w), "T": t, "Y": y}, {}, ["W, T -> Y"])
+
+
+def bent_dose(rng):
+    case = dose(rng, contrast=[1, 0])
+    case.columns["Y"] += 0.3 * case.columns["T"] ** 2
+    return case
+
+
+def varying_by_site(rng):
+    site = rng.integers(0, 60, 2000)
+    t = coin(rng, np.where(site % 2, 0.5, 0.1))
+    return Case(
+        {"site": site, "T": t, "Y": t * np.where(site % 2, 0, 2) + rng.normal(size=2000)}, {"adjust": ["C(site)"]}
+    )
+
+
+def always_treated(rng):
+    case = study(rng, pull=0, method="aipw")
+    columns = case.columns
+    columns["Y"] += 0.4 * (columns["X0"] > 0.7) * (1 - columns["T"])
+    columns["T"] = np.where(columns["X0"] > 0.7, 1, columns["T"])
+    return case
+
+
 def lognormal(rng, size):
     return rng.lognormal(0, 0.6, size)
 
@@ -178,6 +228,8 @@ SOUND = {
     "0/1 outcome, risk ratio": partial(binary_outcome, scale="ratio"),
     "varying effect, gformula": partial(study, base=-1, effect=lambda x: 1 + x[0], method="gformula"),
     "curved outcome, ipw for att": partial(study, on_y=lambda x: x[0] ** 2, method="ipw", estimand="att"),
+    "steep risk, gformula": partial(steep_risk, method="gformula"),
+    "only the propensity is right, ipw": partial(study, on_y=lambda x: x.prod(axis=0), pull=1.3, method="ipw"),
     "ipw": partial(study, method="ipw"),
     "matching": partial(study, method="matching"),
     "dml": partial(study, n=500, both=square, method="dml"),
@@ -192,7 +244,14 @@ SOUND = {
     "front door": front_door,
     "graph with steps, waves and counts": partial(with_graph, extra=shapes, edges=SHAPES),
     "the same graph, 150 rows": partial(with_graph, extra=shapes, edges=SHAPES, n=150),
+    "graph with a sharp step": partial(awkward_cause, shape=lambda w: 6 * (w > 1.9) - 2),
+    "graph with a very skewed cause": partial(awkward_cause, shape=np.log, draw=lambda rng, n: rng.lognormal(0, 2, n)),
+    "graph with category codes": partial(
+        awkward_cause, shape=lambda w: np.sin(w**2), draw=lambda rng, n: rng.integers(0, 50, n)
+    ),
+    "graph, with gaps that depend on the outcome": telling_gaps,
     "clean negative control": partial(earlier_outcome, hidden=0),
+    "rare negative control": rare_control,
 }
 
 FLAWED = {
@@ -217,6 +276,11 @@ FLAWED = {
     "interacting confounders among 30": partial(study, k=30, both=lambda x: 0.6 * x[11] * x[23]),
     "8 category codes as numbers": partial(regions, term="region"),
     "24 category codes as numbers": partial(regions, levels=24, term="region"),
+    "120 category codes as numbers": partial(regions, levels=120, term="region"),
+    "confounder cut in two": partial(study, adjust=["I(X0 > 0)", "X1", "X2"], pull=2),
+    "two doses compared along a line": bent_dose,
+    "effect varies over 60 sites": varying_by_site,
+    "a quarter are always treated": always_treated,
     "varying effect, ols": partial(study, base=-1.2, pull=1.5, effect=lambda x: 1 + x.sum(axis=0) / 2),
     "poor overlap, ipw": partial(study, pull=5, method="ipw"),
     "poor overlap, gformula": partial(study, pull=5, method="gformula"),

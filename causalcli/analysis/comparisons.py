@@ -5,12 +5,12 @@ from dataclasses import replace
 from causalcli.analysis.findings import Finding, Findings
 from causalcli.analysis.prepared import Prepared
 from causalcli.estimators.balance import unweighted_balance
+from causalcli.estimators.overlap import JUDGED_ROWS
+from causalcli.models.category import summarised
 from causalcli.models.sample import Columns
 from causalcli.results.estimate import Balance
 
 Comparisons = tuple[tuple[Balance, ...], str | None]  # and a sentence on what is missing from them
-
-_DRAWN_ROWS = 40_000  # are plenty for a histogram
 
 
 def comparisons_of(findings: Findings) -> Comparisons:
@@ -33,17 +33,16 @@ def comparisons_of(findings: Findings) -> Comparisons:
 
 def _unweighted(prepared: Prepared, parts: list[Finding]) -> Comparisons:
     covariates, category = _covariates(prepared), prepared.design.category
-    tables, left_out = [], False
+    tables = []
     for part in parts:
-        drawn = part.sample.thinned(_DRAWN_ROWS, part.request.seed).without_category()
-        left_out |= len(drawn.covariates) == len(part.sample.covariates)
+        drawn = summarised(part.sample).thinned(JUDGED_ROWS, part.request.seed)
         own = covariates.take(slice(None) if part.rows is None else part.rows)
         tables += unweighted_balance(part.sample, own, drawn, part.request.method, part.group)
     if category is None:
         return tuple(tables), None
-    if left_out and not len(covariates):
+    if not len(covariates):
         return (), f"{category.label} has too many levels to compare the arms on."
-    return tuple(tables), f"{category.label} has too many levels to show in the balance{' or the overlap' * left_out}."
+    return tuple(tables), f"{category.label} has too many levels to show in the balance."
 
 
 def _covariates(prepared: Prepared) -> Columns:

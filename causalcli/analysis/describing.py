@@ -15,12 +15,6 @@ from causalcli.results.base import Notice
 from causalcli.results.estimate import WEAK_INSTRUMENT, Effect, EstimateResult, Instruments, RowCounts
 from causalcli.words import counted, listed
 
-EFFECT_VARIES = Notice(
-    "effect-varies",
-    "the effect varies with the adjustment terms, so the least-squares coefficient is not the average effect. "
-    "The answer is gformula's.",
-)
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -114,9 +108,16 @@ def _about_dose(design: Design) -> Iterator[Notice]:
         yield Notice("extrapolation", f"--contrast goes beyond the doses in the data, {low:g} to {high:g}.")
 
 
-def weak_instrument(where: str, instruments: Instruments) -> Notice:
+def effect_varies(switched: bool) -> Notice:
+    message = "the effect varies with the adjustment terms, so the least-squares coefficient is not the average effect."
+    return Notice(
+        "effect-varies", f"{message} " + ("The answer is gformula's." if switched else "Use --method gformula.")
+    )
+
+
+def weak_instrument(instruments: Instruments) -> Notice:
     return Notice(
         "weak-instrument",
-        f"{where}the instrument is weak (first-stage F {instruments.first_stage_f:.1f}, below {WEAK_INSTRUMENT:g}), so "
+        f"the instrument is weak (first-stage F {instruments.first_stage_f:.1f}, below {WEAK_INSTRUMENT:g}), so "
         "the estimate is unreliable. The interval and p-value are Anderson-Rubin's, which still hold.",
     )

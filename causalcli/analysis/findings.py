@@ -11,19 +11,19 @@ from causalcli.errors import InputError, NotEstimableError
 from causalcli.estimators.balance import balance
 from causalcli.estimators.base import Request
 from causalcli.estimators.inference import Inference, infer, naive_request
-from causalcli.estimators.overlap import Overlap, judge_overlap, judged_estimand
+from causalcli.estimators.overlap import Overlap, judge_overlap, marked, overlap_notices
 from causalcli.estimators.shifts import effect_varies, robust_linear
 from causalcli.estimators.staggered import staggered_adoption
 from causalcli.estimators.subgroups import heterogeneity
 from causalcli.expressions.values import Integers
+from causalcli.models.category import effect_modifiers
 from causalcli.models.groups import rows_by_group
 from causalcli.models.linear import Regression
-from causalcli.models.sample import Sample
+from causalcli.models.sample import Grouping, Sample
 from causalcli.results.base import Notice
 from causalcli.results.estimate import Balance, Effect, EstimateResult
 
 MAX_SUBGROUPS = 200
-_MOST_PROPENSITY_COEFFICIENTS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,34 +49,21 @@ class Finding:
     @cached_property
     def overlap(self) -> list[Overlap] | None:
         """For each contrast; None where a propensity has no meaning."""
-        sample, propensity = self.sample, self.inference.fit.propensity
-        arms = len(sample.treatment.arms or ())
-        if not arms or self.request.method in ("iv", "frontdoor") or sample.fixed_effects:
+        if self.request.method in ("iv", "frontdoor"):
             return None
-        size = (arms - 1) * len(sample.covariates)
-        if propensity is None and not (0 < size <= _MOST_PROPENSITY_COEFFICIENTS or (sample.category and not size)):
-            return None
-        return judge_overlap(sample, propensity, self.request.seed)
+        cross_fitted = self.inference.fit.propensity if self.request.method == "dml" else None
+        return judge_overlap(self.sample, self.request.seed, cross_fitted)
 
     @cached_property
     def effects(self) -> list[Effect]:
-        effects, estimand = self.inference.effects(self.group), judged_estimand(self.request.estimand)
-        if self.overlap is None:
-            return effects
-        return [
-            replace(one, supported=found.supports(estimand)) for one, found in zip(effects, self.overlap, strict=True)
-        ]
+        return marked(self.inference.effects(self.group), self.overlap)
 
     def notices(self) -> Iterator[Notice]:
-        where = "" if self.group is None else f"in the subgroup {self.group}, "
-        yield from (replace(notice, message=where + notice.message) for notice in self.inference.notices)
-        for effect, overlap in zip(self.effects, self.overlap or (), strict=False):
-            if not effect.supported:
-                finding = overlap.finding(judged_estimand(effect.estimand))
-                yield Notice("overlap", f"{where}the data do not support the {effect.estimand} estimate: {finding}.")
         instruments = self.inference.fit.instruments
-        if instruments and instruments.weak:
-            yield describing.weak_instrument(where, instruments)
+        weak = [describing.weak_instrument(instruments)] if instruments and instruments.weak else []
+        where = "" if self.group is None else f"in the subgroup {self.group}, "
+        for notice in (*self.inference.notices, *overlap_notices(self.effects, self.overlap), *weak):
+            yield replace(notice, message=where + notice.message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +84,16 @@ def find(prepared: Prepared, origin: describing.Origin, *, final: bool = False) 
     naive = list(_on_each([(name, rows, one.unadjusted()) for name, rows, one in groups], naive_request(requests[0])))
     linear = linear or parts[0].inference.fit.linear
     assert linear is not None
-    notices = [*describing.about_design(question, prepared.design, linear), *filter(None, [staggered_adoption(sample)])]
+    notices = [*describing.about_design(question, prepared.design, linear), *_staggered(prepared)]
     answer = requests[0].method
-    if final and answer == "ols" and not question.analysis.method and (better := _by_arm(parts)):
-        parts, answer = [*parts, *better], "gformula"
-        notices.append(describing.EFFECT_VARIES)
+    if (
+        answer == "ols"
+        and not question.analysis.method
+        and any(effect_varies(one.sample, one.inference) for one in parts)
+    ):
+        notices.append(describing.effect_varies(final))
+        if final:
+            parts, answer = [*parts, *map(_standardised, parts)], "gformula"
     tests = [
         test
         for start in range(0, len(parts) if question.roles.by else 0, len(groups))
@@ -155,6 +147,17 @@ def _naming_subgroup(name: str | None) -> Iterator[None]:
         raise NotEstimableError(f"in the subgroup {name}, {error.cause}", error.fix) from None
 
 
+def _staggered(prepared: Prepared) -> list[Notice]:
+    """Units and periods may be fixed effects, or categories among the terms."""
+    coders, values = prepared.design.coders, prepared.rows.values
+    factors = [term.factors[0] for term in prepared.question.roles.adjust if len(term.factors) == 1]
+    categories = [Grouping(one.label, coders[one].codes(values[one])) for one in factors if coders[one].is_category]
+    if not {"ols", "iv"} & {*prepared.question.methods}:
+        return []
+    notice = staggered_adoption(prepared.sample, [*prepared.sample.fixed_effects, *categories])
+    return [notice] if notice else []
+
+
 def _balance(prepared: Prepared, part: Finding) -> list[Balance]:
     if part.inference.fit.weights is None:
         return []
@@ -162,22 +165,12 @@ def _balance(prepared: Prepared, part: Finding) -> list[Balance]:
     return balance(part.sample, covariates, part.inference.fit, part.request.method, part.group)
 
 
-def _by_arm(parts: Sequence[Finding]) -> list[Finding]:
-    """gformula's findings, if in any subgroup the effect varies enough to move least squares off the average."""
-    if not any(effect_varies(part.sample, part.inference) for part in parts):
-        return []
-    return [replace(part, inference=_standardised(part)) for part in parts]
-
-
-def _standardised(part: Finding) -> Inference:
+def _standardised(part: Finding) -> Finding:
     sample = part.sample
     request = Request("gformula", "ate", se=part.request.se if sample.clusters else None, level=part.request.level)
     if sample.category is None:
-        try:
-            return infer(replace(sample, modifiers=None), request)
-        except NotEstimableError:
-            pass  # some term cannot have a slope in each arm; the comparison's own model does without that one
-    return replace(robust_linear(sample, sample.covariates), request=request)
+        return replace(part, inference=infer(replace(sample, modifiers=None), request))
+    return replace(part, inference=replace(robust_linear(sample, effect_modifiers(sample)), request=request))
 
 
 def _by_contrast(effects: Sequence[Sequence[Effect]], groups: int) -> list[Effect]:

@@ -30,6 +30,8 @@ def _default_method(analysis: Analysis) -> str:
         raise InputError("--instrument and --mediator belong to different methods", "add --method iv,frontdoor")
     if analysis.instrument or analysis.mediator:
         return "iv" if analysis.instrument else "frontdoor"
+    if analysis.fixed_effects:
+        return "ols"
     return "gformula" if analysis.estimand or analysis.scale or analysis.interact else "ols"
 
 

@@ -12,22 +12,24 @@ from causalcli.analysis.question import Question
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.estimators.base import Fit, Request
 from causalcli.estimators.blockwise import Blockwise, Scoring, View
-from causalcli.estimators.inference import Inference, default_errors, fewest_clusters, naive_request, with_jackknife
+from causalcli.estimators.census import take_census
+from causalcli.estimators.inference import Inference, naive_request, with_jackknife, without_lone_arms
 from causalcli.estimators.jackknife import from_cluster_moments
 from causalcli.estimators.lone_cluster import lone_cluster
 from causalcli.estimators.ols import arm_means
-from causalcli.estimators.shifts import ROWS_PER_MODIFIER, could_vary, matters, tested_shift
+from causalcli.estimators.overlap import judge_overlap, marked, overlap_notices
+from causalcli.estimators.reliability import MOST_JACKKNIFED, Clustering, default_errors
+from causalcli.estimators.shifts import could_vary, matters, tested_shift
 from causalcli.expressions.values import Floats
+from causalcli.models.category import effect_modifiers, summarised
 from causalcli.models.design import Design, learn_design
-from causalcli.models.linear import LinearFit, Moments, solve, solve_supported
-from causalcli.models.rows import Passes, Rows
+from causalcli.models.linear import LinearFit, Moments, solve_supported
+from causalcli.models.rows import Passes
 from causalcli.models.sample import Sample
-from causalcli.models.treatment import treatment_values
 from causalcli.models.variance import Counts, jackknife_covariance
 from causalcli.results.base import Notice
 from causalcli.results.estimate import EstimateResult
 
-_MOST_JACKKNIFED = 1000  # clusters
 _LINEAR_RISKS = Notice("linear-risks", "the rows were read in blocks, so gformula's model is linear, not logistic.")
 
 
@@ -52,8 +54,8 @@ def _as_given(sample: Sample) -> Sample:
     return sample
 
 
-def _by_arm(sample: Sample) -> Sample:
-    return sample.interacted(sample.covariates)
+def _by_arm(by_level: Floats | None, sample: Sample) -> Sample:
+    return sample.interacted(effect_modifiers(sample, by_level))
 
 
 def stream(question: Question, passes: Passes, origin: describing.Origin, *, final: bool) -> Streamed:
@@ -61,44 +63,35 @@ def stream(question: Question, passes: Passes, origin: describing.Origin, *, fin
     design = learn_design(question.roles, passes, question.analysis.contrast)
     probe = design.sample(design.survey.probe)
     (request,) = requests(question.analysis, question.methods, question.roles, probe)
+    census = take_census(design, passes, request.seed) if design.treatment.arms else None
     views: dict[str, View] = {"naive": Sample.unadjusted, "ols": _as_given}
     if not probe.is_plain:
         views["plain"] = Sample.plain
-    if final and not question.analysis.method and could_vary(probe, _smallest_arm(design, passes)):
-        views["by arm"] = _by_arm
+    if census and not question.analysis.method and could_vary(probe, min(census.rows)):
+        views["by arm"] = partial(_by_arm, census.by_level)
     fitted = _Fitted(Blockwise(design, passes, views), request)
     naive, ols, by_arm = fitted.inferences()
+    if census and ols.errors in ("hc1", "hc3"):
+        naive, ols = (without_lone_arms(one, census.rows, "row") for one in (naive, ols))
     notices = list(describing.about_design(question, design, fitted.fits["ols"]))
     if by_arm is not None:
-        notices += [describing.EFFECT_VARIES, *[_LINEAR_RISKS] * design.binary_outcome]
+        notices += [describing.effect_varies(final), *[_LINEAR_RISKS] * (final and design.binary_outcome)]
+    answers = [ols, by_arm] if by_arm and final else [ols]
+    overlap = judge_overlap(summarised(census.drawn, census.by_level), request.seed) if census else None
+    effects = [marked(one.effects(), overlap) for one in answers]
     result = describing.estimate_result(
         question,
         design,
         origin,
         naive=naive.effects(),
-        estimates=[*ols.effects(), *(by_arm.effects() if by_arm else ())],
-        answer="gformula" if by_arm else "ols",
-        notices=notices,
+        estimates=[effect for own in effects for effect in own],
+        answer=answers[-1].request.method,
+        notices=[*notices, *ols.notices, *(notice for own in effects for notice in overlap_notices(own, overlap))],
     )
     plain = "plain" if "plain" in views else "ols"
     counts = fitted.counts(plain)
     outcome = _outcome_moments(fitted.fits["naive"].moments, probe.outcome_centre)
     return Streamed(result, design, ols, fitted.fits[plain], counts.rows - counts.parameters, outcome)
-
-
-def _smallest_arm(design: Design, passes: Passes) -> int:
-    """A count that the probe's rows can vouch for will do; only a rare arm needs a pass."""
-    if design.treatment.kind != "binary":
-        return 0
-    treated, rows = _arm_count(design, design.survey.probe), len(design.survey.probe.positions)
-    if min(treated, rows - treated) < ROWS_PER_MODIFIER * sum(term.width for term in design.covariates.terms):
-        treated, rows = sum(passes(partial(_arm_count, design))), design.tally.used
-    return min(treated, rows - treated)
-
-
-def _arm_count(design: Design, rows: Rows) -> int:
-    factor = design.roles.treatment
-    return int(treatment_values(design.treatment, design.coders[factor], rows.values[factor]).sum())
 
 
 def _outcome_moments(moments: Moments, centre: float) -> tuple[float, float]:
@@ -110,23 +103,23 @@ class _Fitted:
     def __init__(self, blocks: Blockwise, request: Request) -> None:
         self.blocks, self.request, self.design = blocks, request, blocks.design
         self.errors = self._kind_of_errors()
+        # The columns beyond least squares' own are the by-arm model's, and optional.
         width = len(blocks.layouts["ols"].terms)
-        self.fits = {
-            name: solve_supported(blocks.layouts[name], one, width)
-            if name == "by arm"
-            else solve(blocks.layouts[name], one)
-            for name, one in blocks.moments().items()
+        self.solvers = {
+            name: partial(solve_supported, layout, first_optional=width if name == "by arm" else len(layout.terms))
+            for name, layout in blocks.layouts.items()
         }
+        self.fits = {name: self.solvers[name](moments) for name, moments in blocks.moments().items()}
 
     def _kind_of_errors(self) -> str:
-        clusters, fewest = self.blocks.cluster_count, 0
+        clusters, clustering = self.blocks.cluster_count, None
         if clusters:
-            received, codes = self.blocks.treatments_by_cluster()
-            fewest = fewest_clusters(self.design.treatment, received, codes)
-            if fewest == 1 or lone_cluster(received, codes) is not None:
+            received, codes, sizes = self.blocks.treatments_by_cluster()
+            clustering = Clustering.of(self.design.treatment, received, codes, sizes)
+            if 1 in clustering.by_arm or lone_cluster(received, codes) is not None:
                 raise RowsNeededError("a treatment that only one cluster has calls for a permutation test")
-        errors = self.request.se or default_errors("ols", clusters, fewest)
-        if errors == "jackknife" and (self.design.category or (clusters or 0) > _MOST_JACKKNIFED):
+        errors = self.request.se or default_errors("ols", clustering)
+        if errors == "jackknife" and (self.design.category or (clusters or 0) > MOST_JACKKNIFED):
             raise RowsNeededError("the jackknife has too many clusters or levels to keep sums for")
         return errors
 
@@ -166,11 +159,6 @@ class _Fitted:
     def _left_out(self, scorings: Sequence[Scoring]) -> Floats:
         by_cluster = self.blocks.moments_by_cluster()
         try:
-            return np.hstack(
-                [
-                    from_cluster_moments(by_cluster[name], partial(solve, fit.layout, leave_out=~fit.factors.kept))
-                    for name, fit, _, _ in scorings
-                ]
-            )
+            return np.hstack([from_cluster_moments(by_cluster[name], self.solvers[name]) for name, *_ in scorings])
         except NotEstimableError:
             raise RowsNeededError("the estimate rests on a single cluster") from None

@@ -4,27 +4,27 @@ When there is no room for all, those that best predict the treatment are kept: n
 choosing without looking at the outcome leaves the test that follows valid.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from causalcli.expressions.values import Floats, value_label
 from causalcli.models.absorb import Absorber
 from causalcli.models.coding import dummies
-from causalcli.models.groups import is_constant_within
-from causalcli.models.least_squares import factored, gram, residuals, with_intercept
-from causalcli.models.sample import Columns, Sample, joined, one_term
+from causalcli.models.curves import CLEAR, curve_score
+from causalcli.models.groups import grouped, is_constant_within
+from causalcli.models.least_squares import gram, residuals, with_intercept
+from causalcli.models.sample import Columns, Grouping, Sample, TreatmentTerm, joined, one_term
 from causalcli.models.splines import bends
 from causalcli.models.survey import FEW_VALUES, few_values
 from causalcli.models.treatment import PlainBasis
 
 ROWS_PER_COLUMN = 10
 _MOST_COLUMNS = 120
-_MOST_CODES = 100  # distinct whole numbers that could be category codes
+_MOST_CODES = 60  # distinct whole numbers that are tried as dummies
 _MOST_CROSSED = 150  # columns whose pairs are screened
-_CLEAR = 3.0  # a score that chance seldom reaches
 _SCREENED_ROWS = 30_000
 
 
@@ -37,32 +37,63 @@ class _Candidate:
     is_curve: bool
 
 
-def flexible_covariates(sample: Sample, variables: Mapping[str, Floats]) -> tuple[Columns, int]:
-    """The covariates, then the curves and then the products to add, best first; and where the products start.
+@dataclass(frozen=True, eq=False)
+class Flexible:
+    original: Sample
+    sample: Sample  # its covariates are the original's, and then the added ones, best first
+    curves: Columns  # the added ones that are not products
+    clear: tuple[str, ...]  # the added terms that clearly predict the treatment
 
-    `variables` are the numeric factors of the adjustment terms.
-    """
+    def with_best(self, columns: int) -> Sample:
+        return replace(self.sample, covariates=self.sample.covariates[: len(self.original.covariates) + columns])
+
+
+def flexible_model(sample: Sample, variables: Mapping[str, Floats], *, curved_dose: bool) -> Flexible:
+    """`variables` are the numbers behind the adjustment terms. With `curved_dose`, two doses need not lie on a line."""
     screen = _Screen(sample)
     candidates = [one for label, values in variables.items() for one in screen.curves(label, values)]
-    candidates += screen.products()
+    chosen = list(_fitting(sample, sorted([*candidates, *screen.products()], key=lambda one: -one.score)))
+    covariates = joined(sample.covariates, *(columns for _, columns in chosen))
+    is_curve = [False] * len(sample.covariates) + [one.is_curve for one, columns in chosen for _ in columns.names]
+    flexible = replace(sample, covariates=covariates, category=sample.category or screen.codes(variables))
+    treatment = sample.treatment
+    if curved_dose and treatment.arms is None and not treatment.is_slope and sample.is_plain:
+        distinct = few_values(sample.received)
+        basis = _DoseBends(sample.received if distinct is None else distinct)
+        term = TreatmentTerm(basis, f"bs({treatment.label}, df={len(basis.names) + 2})")
+        flexible = replace(flexible, treatment_terms=(*sample.treatment_terms, term))
+    clear = tuple(one.label for one, _ in chosen if one.score > CLEAR)
+    return Flexible(sample, flexible, covariates.where(np.array(is_curve, dtype=bool)), clear)
+
+
+def _fitting(sample: Sample, candidates: Sequence[_Candidate]) -> Iterator[tuple[_Candidate, Columns]]:
+    """As many of the candidates as there are rows for."""
     # However many terms the user's model has, there is room for a few more.
     room = max(len(sample) // ROWS_PER_COLUMN - len(sample.covariates), min(len(sample) // 50, FEW_VALUES))
-    room = min(room, _MOST_COLUMNS)
+    room, clusters = min(room, _MOST_COLUMNS), sample.clusters
     # A term that is constant within clusters has only the clusters to learn from.
-    clusters = sample.clusters
     cluster_room = max(clusters.count // ROWS_PER_COLUMN, 1) if clusters else 0
-    curves: list[Columns] = []
-    products: list[Columns] = []
-    for candidate in sorted(candidates, key=lambda one: -one.score):
+    for candidate in candidates:
         if 0 < candidate.width <= room:
             columns = candidate.columns()
             if clusters and is_constant_within(columns[-1], clusters.codes):
                 columns = columns[:cluster_room]
                 cluster_room -= len(columns)
             room -= len(columns)
-            columns -= columns.mean(axis=1, keepdims=True)
-            (curves if candidate.is_curve else products).append(one_term(candidate.label, columns))
-    return joined(sample.covariates, *curves, *products), sum(map(len, [sample.covariates, *curves]))
+            yield candidate, one_term(candidate.label, columns - columns.mean(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class _DoseBends:
+    doses: Floats  # where the knots come from
+    is_straight = False
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return ("bend",) * len(self(self.doses[:1]))
+
+    def __call__(self, treatment: Floats, /) -> Floats:
+        return bends(treatment, min(len(self.doses) - 2, 4), self.doses)
 
 
 class _Screen:
@@ -79,20 +110,43 @@ class _Screen:
 
     def _curve(self, label: str, values: Floats, columns: Callable[[Floats], Floats]) -> _Candidate:
         few = values[self.rows]
-        block = with_intercept(few[None] - few.mean(), columns(few))
-        explained = (factored(gram(block)).root @ (block @ self.left.T))[2:]
-        score = float(((explained**2).sum() - explained.size) / np.sqrt(2 * max(explained.size, 1)))
-        return _Candidate(label, len(block) - 2, score, partial(columns, values), True)
+        curve = columns(few)
+        return _Candidate(label, len(curve), curve_score(few, curve, self.left), partial(columns, values), True)
+
+    def codes(self, variables: Mapping[str, Floats]) -> Grouping | None:
+        """The whole numbers, too many for dummies, that most clearly act as a category; it can be absorbed."""
+        best, most = None, 2 * CLEAR
+        for name, values in variables.items():
+            if (values[: 10 * _MOST_CODES] % 1).any() or self.sample.clusters:
+                continue
+            codes = grouped(values).codes
+            if _MOST_CODES <= codes.max() <= len(values) // ROWS_PER_COLUMN:
+                # What the codes explain beyond a smooth curve.
+                left = residuals(
+                    self.left, with_intercept(bends(values[self.rows], 6), values[None, self.rows] - values[0])
+                )
+                sizes = np.bincount(codes[self.rows])
+                explained = sum((np.bincount(codes[self.rows], one) ** 2 / np.maximum(sizes, 1)).sum() for one in left)
+                levels = np.count_nonzero(sizes) * len(left)
+                score = (explained - levels) / np.sqrt(2 * levels)
+                if score > most:
+                    best, most = Grouping(f"C({name})", codes), score
+        return best
 
     def curves(self, name: str, values: Floats) -> Iterator[_Candidate]:
         rows, distinct = len(values), few_values(values, _MOST_CODES)
         if distinct is not None and len(distinct) <= 2:
             return
+        if not {name, name.strip("`"), f"I({name})"} & {*self.sample.covariates.terms}:
+            # Only a calculation from it is in the model, such as whether it is above some cut.
+            few = values[self.rows] - values.mean()
+            score = float((((self.left @ few) / np.linalg.norm(few)) ** 2).sum() - len(self.left)) / np.sqrt(2)
+            yield _Candidate(name, 1, score, lambda: values[None], True)
         if distinct is not None and (len(distinct) <= FEW_VALUES or not (distinct % 1).any()):
             codes = self._curve(
                 f"C({name})", values, lambda one: dummies(np.searchsorted(distinct, one), len(distinct))[2:]
             )
-            if len(distinct) <= FEW_VALUES or codes.score > _CLEAR:
+            if len(distinct) <= FEW_VALUES or codes.score > CLEAR:
                 yield codes
             if len(distinct) <= FEW_VALUES and rows > 4 * ROWS_PER_COLUMN * len(distinct):
                 return

@@ -23,6 +23,7 @@ MOST_TESTS = 300
 _MOST_LISTED = 5_000
 _MOST_ROWS = 20_000  # enough to be sure of a partial correlation of 0.05
 _FEWEST_ROWS = 30
+_FEW_GAPS = 0.05
 
 
 def run(context: Context) -> Iterator[Check | Trial]:
@@ -49,7 +50,10 @@ def run(context: Context) -> Iterator[Check | Trial]:
     message = (
         f"{worst.x} and {worst.y} should be independent{given}, and are not ({size}). {_likely_edge(mapped, worst)}"
     )
-    check = Check(NAME, "fail", message, bonferroni(found[worst].p_value, len(found)))
+    gaps = data.telling_gaps(worst)
+    if gaps:
+        message += f" But rows with gaps in {listed(gaps)} differ from the rest, and dropping them can do this too."
+    check = Check(NAME, "warn" if gaps else "fail", message, bonferroni(found[worst].p_value, len(found)))
     yield Trial(
         check,
         f"Tested {tested}. The closest call is {worst.x} with {worst.y}{given} ({size}).",
@@ -116,6 +120,24 @@ class _Data:
             Grouping(cluster, grouped(self.columns[cluster][complete]).codes) if cluster else None,
         )
         return tester.dependence(x, y, given, thorough=thorough)
+
+    def telling_gaps(self, claim: Independence) -> list[str]:
+        """The claim's columns whose gaps go with another column's values: dropping those rows is a selection."""
+        names = [self.mapped.columns[node] for node in (claim.x, claim.y, *claim.given)]
+        return [name for name in names if self._is_telling(is_missing(self.columns[name]))]
+
+    def _is_telling(self, blank: Mask) -> bool:
+        if blank.mean() < _FEW_GAPS:
+            return False
+        for name, column in self.columns.items():
+            known = ~is_missing(column)
+            if known.sum() >= _FEWEST_ROWS and 0 < blank[known].mean() < 1:
+                found = Tester(None, None).dependence(
+                    Variable(blank[known].astype(float)), self._variable(name, known), [], thorough=False
+                )
+                if found and _is_large(found) and found.p_value * len(self.columns) < 0.001:
+                    return True
+        return False
 
     def _variable(self, name: str, rows: Mask) -> Variable:
         key = name, np.packbits(rows).tobytes()

@@ -48,4 +48,5 @@ def _judged(context: Context, part: Finding, contrast: int, rows: Integers) -> C
     shift = abs(without.fit.estimates[contrast] - part.inference.fit.estimates[contrast])
     if shift > max(without.standard_errors[contrast], 1e-9 * abs(part.inference.fit.estimates[contrast])):
         return about(part, contrast, "influence", "warn", f"{moved}. Check {'them' if len(rows) > 1 else 'it'}.")
-    return about(part, contrast, "influence", "pass", f"{moved}, within a standard error.")
+    within = ", within a standard error" * bool(np.isfinite(without.standard_errors[contrast]))
+    return about(part, contrast, "influence", "pass", f"{moved}{within}.")

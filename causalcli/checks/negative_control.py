@@ -8,6 +8,7 @@ import numpy as np
 from causalcli.analysis.findings import Finding
 from causalcli.checks.base import Context, Trial, about, bonferroni, effect_unit
 from causalcli.errors import InputError, NotEstimableError
+from causalcli.estimators.base import Request
 from causalcli.estimators.inference import infer
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Labels, is_missing
@@ -15,6 +16,7 @@ from causalcli.models.coding import Coder
 from causalcli.models.groups import Groups, key_labels
 from causalcli.models.rows import factor_values
 from causalcli.models.sample import Sample
+from causalcli.models.variance import two_sided_p
 from causalcli.results.estimate import Effect
 from causalcli.results.refute import Check
 from causalcli.tables.table import Table
@@ -57,7 +59,14 @@ def _with_control(sample: Sample, control: Factor, table: Table) -> Sample:
 def _effects(part: Finding, sample: Sample, control: Factor) -> list[tuple[str, Effect, float]]:
     """For each contrast: the control's name, the effect on it, and that effect in its standard deviations."""
     name = control.label + f" (in {len(sample):,} rows)" * (len(sample) < len(part.sample))
-    effects = infer(sample, replace(part.request, scale="difference")).effects()
+    found = infer(sample, replace(part.request, scale="difference"))
+    # A robust error collapses when an arm happens to have no events, so the plain one must agree.
+    plain = replace(sample.plain(), clusters=None)
+    errors = infer(plain, Request("ols", "variance-weighted", se="classical")).standard_errors
+    effects = [
+        one if one.p_value is None else replace(one, p_value=max(one.p_value, two_sided_p(one.estimate, error, np.inf)))
+        for one, error in zip(found.effects(), errors, strict=True)
+    ]
     return [(name, effect, abs(effect.estimate) / effect_unit(sample, sample.outcome)) for effect in effects]
 
 

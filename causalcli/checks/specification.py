@@ -5,22 +5,21 @@ The test is of the difference between the two estimates, so a misfit that does n
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from causalcli.analysis.findings import Finding
-from causalcli.analysis.prepared import Prepared
 from causalcli.checks.base import Context, Trial, about, bonferroni, effect_unit
-from causalcli.checks.flexible import ROWS_PER_COLUMN, flexible_covariates
+from causalcli.checks.culprits import culprits
+from causalcli.checks.flexible import ROWS_PER_COLUMN, Flexible, flexible_model
+from causalcli.checks.variables import adjusted_variables
 from causalcli.errors import NotEstimableError
 from causalcli.estimators.inference import Inference, infer
 from causalcli.estimators.shifts import Shift, robust_linear, shifts_between
-from causalcli.expressions.parser import quoted_name
-from causalcli.expressions.syntax import Name
-from causalcli.expressions.values import Floats
-from causalcli.models.linear import Regression
+from causalcli.models.category import effect_modifiers
 from causalcli.models.propensity import Target, fit_propensity
-from causalcli.models.sample import Columns, Sample
+from causalcli.models.sample import Columns
 from causalcli.results.refute import Check
 from causalcli.words import listed, number
 
@@ -28,6 +27,7 @@ NAME = "specification"
 _MOST_CELLS = 30_000_000  # of the flexible model; beyond that it is fitted on a random part of the rows
 _TYPICAL_WIDTH = 120
 _MOST_CURVED_MODIFIERS = 24
+_SECOND_OPINION = 3  # a doubt that is already significant is settled at this many times the level
 
 
 def run(context: Context) -> Iterator[Check | Trial]:
@@ -35,7 +35,8 @@ def run(context: Context) -> Iterator[Check | Trial]:
         reason = _reason_to_skip(part)
         if reason is None:
             try:
-                yield from list(_Comparison(context, part).trials())
+                comparison = _Comparison(context, part)
+                yield from [comparison.trial(contrast) for contrast in range(len(part.effects))]
                 continue
             except NotEstimableError as error:
                 reason = f"A more flexible model cannot be fitted: {error.cause}."
@@ -43,107 +44,104 @@ def run(context: Context) -> Iterator[Check | Trial]:
 
 
 def _reason_to_skip(part: Finding) -> str | None:
+    sample = part.sample
     if part.request.method == "dml":
         return "dml's models are flexible already."
-    if not len(part.sample.covariates):
-        return "Needs adjustment terms."
+    if not (
+        len(sample.covariates) or sample.category or (sample.treatment.kind == "dose" and not sample.treatment.is_slope)
+    ):
+        return "Needs terms to --adjust for."
     return "No valid standard error exists." if np.isnan(part.inference.standard_errors).any() else None
 
 
 class _Comparison:
     def __init__(self, context: Context, part: Finding) -> None:
-        self.context, self.part, whole = context, part, part.sample
+        self.gate, self.part, self.method, whole = context.gate, part, part.request.method, part.sample
         sample = whole.thinned(_MOST_CELLS // (_TYPICAL_WIDTH + 2 * len(whole.covariates)), part.request.seed)
-        covariates, products = flexible_covariates(sample, _numeric_factors(context.findings.prepared, sample))
-        self.sample, self.flexible = sample, replace(sample, covariates=covariates)
-        self.added, self.with_curves = covariates[len(sample.covariates) :], covariates[:products]
-        self.base = robust_linear(whole) if part.request.method == "ols" else part.as_difference
+        variables = adjusted_variables(context.findings.prepared, sample)
+        self.model: Flexible = flexible_model(sample, variables, curved_dose=self.method in ("ols", "gformula"))
+        self.base = robust_linear(whole) if self.method == "ols" else part.as_difference
+        self.least_rows = min(sample.rows_by_arm, default=len(sample) // 2)
+        self.rivals = self._rivals()
 
-    def trials(self) -> Iterator[Check | Trial]:
-        part, request, pairs = self.part, self.base.request, self.sample.treatment.pairs
-        rivals: list[tuple[bool, list[Shift]]] = []  # whether the effect may vary, and the shift in each contrast
-        if part.request.method in ("iv", "frontdoor"):
-            rivals.append((False, self._shifts(infer(self.flexible, request))))
-        elif part.request.method == "ols":
-            rivals.append((False, self._shifts(robust_linear(self.flexible))))
-            rivals.append((True, self._shifts(robust_linear(self.flexible, self._modifiers()))))
-        else:
-            targets = [Target.of(request.estimand, pair) for pair in pairs]
-            fits = {target: self._shifts(self._standardised(target)) for target in set(targets)}
-            rivals.append((False, [fits[target][contrast] for contrast, target in enumerate(targets)]))
-        for contrast in range(len(pairs)):
-            yield self._trial(contrast, [(varies, shifts[contrast]) for varies, shifts in rivals])
-
-    def _standardised(self, target: Target) -> Inference:
-        propensity = fit_propensity(self.sample) if target.estimand == "ato" else None
-        return robust_linear(self.flexible, self._modifiers(), target.members(self.sample, propensity))
+    def _rivals(self) -> list[list[Shift]]:
+        """The shift in each contrast: to the flexible model and, for ols, to one whose effect varies as well."""
+        flexible, request = self.model.sample, self.base.request
+        if self.method in ("iv", "frontdoor"):
+            return [self._shifts(infer(flexible, request))]
+        if self.method == "ols":
+            return [self._shifts(robust_linear(flexible, modifiers)) for modifiers in (None, self._modifiers())]
+        targets = [Target.of(request.estimand, pair) for pair in flexible.treatment.pairs]
+        propensity = fit_propensity(self.model.original) if request.estimand == "ato" else None
+        shifts = {
+            target: self._shifts(robust_linear(flexible, self._modifiers(), target.members(flexible, propensity)))
+            for target in set(targets)
+        }
+        return [[shifts[target][contrast] for contrast, target in enumerate(targets)]]
 
     def _modifiers(self) -> Columns:
         """The adjustment terms and then the best curves, as far as the smallest arm can support them."""
-        sample = self.sample
-        rows = np.bincount(sample.received.astype(np.int64)).min() if sample.treatment.arms else len(sample) // 2
-        curved = min(rows // (2 * ROWS_PER_COLUMN) - len(sample.covariates), _MOST_CURVED_MODIFIERS)
-        room = min(len(sample.covariates), rows // 5) + max(curved, 0)
-        return self.with_curves[:room]
+        model = self.model
+        own = effect_modifiers(model.original)[: self.least_rows // 5]
+        room = min(self.least_rows // (2 * ROWS_PER_COLUMN) - len(own), _MOST_CURVED_MODIFIERS)
+        return own + model.curves[: max(room, 0)]
+
+    @cached_property
+    def _own_kind(self) -> list[Shift]:
+        """The shift when the best of the added terms go into a model of the method's own kind.
+
+        The linear rival has well-behaved errors, but it can be the one that is wrong: it holds neither a logistic
+        outcome model nor a propensity model. So it only raises a doubt, and this settles it.
+        """
+        method = "gformula" if self.method == "gformula" else "aipw"
+        sample = self.model.with_best(max(self.least_rows // (2 * ROWS_PER_COLUMN), 8))
+        return self._shifts(infer(replace(sample, modifiers=None), replace(self.base.request, method=method)))
 
     def _shifts(self, rival: Inference) -> list[Shift]:
-        whole = self.part.sample
-        if self.sample is not whole:
+        whole, sample = self.part.sample, self.model.original
+        if sample is not whole:
             # The rows that were left out have no influence on the rival; its weights make up for them.
             influence = np.zeros((len(rival.fit.estimates), len(whole)))
-            influence[:, np.searchsorted(whole.positions, self.sample.positions)] = rival.fit.influence
-            same_clusters = (
-                rival.left_out is not None and whole.clusters and len(rival.left_out) == whole.clusters.count
-            )
-            left_out = rival.left_out if same_clusters else None
+            influence[:, np.searchsorted(whole.positions, sample.positions)] = rival.fit.influence
+            left_out = rival.left_out if sample.cluster_count == whole.cluster_count else None
             rival = replace(rival, fit=replace(rival.fit, influence=influence), left_out=left_out)
         return shifts_between(self.base, rival, whole)
 
-    def _trial(self, contrast: int, shifts: list[tuple[bool, Shift]]) -> Trial:
-        part, gate = self.part, self.context.gate
-        least = max(
-            part.as_difference.standard_errors[contrast], gate.tolerance * effect_unit(part.sample, part.sample.outcome)
-        )
-        large = [(varies, shift) for varies, shift in shifts if abs(shift.size) > least]
-        varies, shift = min(large or shifts, key=lambda one: one[1].p_value)
+    def trial(self, contrast: int) -> Trial:
+        part, gate = self.part, self.gate
+        tolerated = gate.tolerance * effect_unit(part.sample, part.sample.outcome)
+        least = max(part.as_difference.standard_errors[contrast], tolerated)
+        shifts = [rival[contrast] for rival in self.rivals]
+        shift = min(shifts, key=lambda one: (abs(one.size) <= least, one.p_value))
         p_value = bonferroni(shift.p_value, len(shifts))
+        if self.method not in ("ols", "iv", "frontdoor") and abs(shift.size) > least and p_value < gate.alpha:
+            shift = shifts[0] = self._own_kind[contrast]
+            p_value = max(p_value, shift.p_value / _SECOND_OPINION)
+        large = abs(shift.size) > least
         # Where the flexible terms alone account for most of the shift, they are the thing to mend.
-        if varies and abs(shifts[0][1].size) > abs(shift.size) / 2 and shifts[0][1].p_value < gate.alpha:
-            varies, shift = shifts[0]
-        before = float(self.base.fit.estimates[contrast])
-        what = "estimate" if part.request.scale == "difference" else "difference"
-        moved = f"the {what} moves from {number(before, 3)} to {number(before + shift.size, 3)}"
-        if number(before, 3) == number(before + shift.size, 3):
-            moved = f"the {what} stays at {number(before, 3)}"
-        message = f"With curves and interactions {moved}."
-        if varies:
-            failing = f"The effect varies with the terms. Averaged over the rows, {moved}. Use --method gformula."
-        else:
-            failing = f"{message} {self._advice(contrast, shift)}" if large and p_value < gate.alpha else message
+        if abs(shifts[0].size) > abs(shift.size) / 2 and shifts[0].p_value < gate.alpha:
+            shift = shifts[0]
+        message = f"With curves and interactions {self._moved(contrast, shift)}."
+        failing = message
+        if shift is not shifts[0]:
+            advice = (
+                "Let the formula interact them with the treatment"
+                if part.sample.fixed_effects
+                else "Use --method gformula"
+            )
+            failing = (
+                f"The effect varies with the terms. Averaged over the rows, {self._moved(contrast, shift)}. {advice}."
+            )
+        elif large and p_value < gate.alpha:
+            named = culprits(self.model, contrast, shift.size)
+            failing += f" Add {listed(named)} to --adjust." if named else " Try --method dml."
         return Trial(about(part, contrast, NAME, "fail", failing, p_value), message, bool(large))
 
-    def _advice(self, contrast: int, shift: Shift) -> str:
-        """The added terms that account for most of the shift, by Gelbach's (2016) decomposition."""
-        base, flexible = Regression(self.sample), Regression(self.flexible).fit()
-        weights = base.fit().directions[contrast] @ base.part()[1][:-1] * self.sample.row_weights
-        coefficients = flexible.coefficients[1 + len(self.sample.covariates) : flexible.layout.first_treatment]
-        parts = dict.fromkeys(self.added.terms, 0.0)
-        for term, part in zip(self.added.terms, -coefficients * (self.added.values @ weights), strict=True):
-            parts[term] += part / shift.size
-        best = sorted(parts, key=parts.__getitem__, reverse=True)[:3]
-        named = [term for term in best if parts[term] > max(0.25 * parts[best[0]], 0.1)]
-        return f"Add {listed(named)} to --adjust." if named else "Use --method aipw or dml."
-
-
-def _numeric_factors(prepared: Prepared, sample: Sample) -> dict[str, Floats]:
-    """Each numeric factor of the adjustment terms on the sample's rows, by the text that would write it."""
-    rows = prepared.rows
-    index = slice(None) if len(sample) == len(rows.positions) else np.searchsorted(rows.positions, sample.positions)
-    found = {}
-    for factor in (factor for term in prepared.question.roles.adjust for factor in term.factors):
-        values, root = rows.values[factor], factor.expression.root
-        if isinstance(values, np.ndarray):
-            found[quoted_name(root.name) if isinstance(root, Name) else factor.expression.text[slice(*root.span)]] = (
-                values[index]
-            )
-    return found
+    def _moved(self, contrast: int, shift: Shift) -> str:
+        before = float(self.base.fit.estimates[contrast])
+        what, start, end = (
+            "estimate" if self.part.request.scale == "difference" else "difference",
+            number(before, 3),
+            number(before + shift.size, 3),
+        )
+        return f"the {what} stays at {start}" if start == end else f"the {what} moves from {start} to {end}"

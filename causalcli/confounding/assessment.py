@@ -69,7 +69,7 @@ def assess(
         bounds=tuple(bound for name, terms in named for bound in bounds.benchmarked(name, terms, multiples)),
         bias=subject.bias,
         treatment_has_arms=design.treatment.arms is not None,
-        e_value_is_approximate=not design.binary_outcome and subject.effect.scale == "difference",
+        e_value_is_approximate=not design.binary_outcome,
     )
 
 

@@ -65,6 +65,7 @@ class ArmMeans:
             None if treatment.is_slope else centred + sample.outcome_centre,
             propensity=self.propensity,
             weights=np.array(weights) if weights else None,
+            unsupported=tuple(self.outcome.unsupported) if self.outcome else (),
         )
 
     def _mean(self, setting: Setting, target: Target, with_influence: bool) -> _Mean:

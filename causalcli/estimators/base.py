@@ -35,6 +35,7 @@ class Fit:
     residuals: Floats | None = None  # (n,) of the outcome
     dose_residuals: Floats | None = None  # (n,)
     instruments: Instruments | None = None
+    unsupported: tuple[str, ...] = ()  # terms with values at which an arm has no rows to predict from
 
 
 def fit(sample: Sample, request: Request, errors: str | None = None) -> Fit:

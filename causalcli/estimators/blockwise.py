@@ -57,14 +57,16 @@ class Blockwise:
         totals = _added(self._each(_moments_by_cluster))
         return {name: [totals[name, cluster] for cluster in range(self.cluster_count or 0)] for name in self.layouts}
 
-    def treatments_by_cluster(self) -> tuple[Floats, Integers]:
-        """Treatments and their clusters, as few rows that show each cluster's arms, or its least and greatest dose."""
-        least = np.full((len(self.design.treatment.arms or ()) or 2, self.cluster_count or 0), np.inf)
-        for clusters, values in self._each(_treatments_by_cluster):
+    def treatments_by_cluster(self) -> tuple[Floats, Integers, Floats]:
+        """Treatments and clusters that show each cluster's arms or extreme doses; and each one's total weight."""
+        sizes = np.zeros(self.cluster_count or 0)
+        least = np.full((len(self.design.treatment.arms or ()) or 2, len(sizes)), np.inf)
+        for clusters, values, weights in self._each(_treatments_by_cluster):
             least[:, clusters] = np.minimum(least[:, clusters], values)
+            sizes[clusters] += weights
         if self.design.treatment.arms is None:
             least[1] *= -1
-        return least[np.isfinite(least)], np.nonzero(np.isfinite(least))[1]
+        return least[np.isfinite(least)], np.nonzero(np.isfinite(least))[1], sizes
 
     def covariance(self, scorings: list[Scoring]) -> Floats:
         """Of all the scorings' estimates, in order."""
@@ -124,7 +126,7 @@ def _moments_by_cluster(models: Models, sample: Sample) -> dict[tuple[str, int],
     }
 
 
-def _treatments_by_cluster(models: Models, sample: Sample) -> tuple[Integers, Floats]:
+def _treatments_by_cluster(models: Models, sample: Sample) -> tuple[Integers, Floats, Floats]:
     (clusters, places), arms = _present(sample), sample.treatment.arms
     least = np.full((len(arms) if arms else 2, len(clusters)), np.inf)
     if arms:
@@ -132,7 +134,7 @@ def _treatments_by_cluster(models: Models, sample: Sample) -> tuple[Integers, Fl
     else:
         np.minimum.at(least[0], places.codes, sample.received)
         np.minimum.at(least[1], places.codes, -sample.received)
-    return clusters, least
+    return clusters, least, cluster_sums(sample.row_weights[None], places)[0]
 
 
 def _scores(scorings: list[Scoring], models: Models, sample: Sample) -> tuple[Integers | None, Floats]:

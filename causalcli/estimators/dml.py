@@ -1,7 +1,7 @@
 """Double machine learning (Chernozhukov et al. 2018): doubly robust for arms, partially linear for a dose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,9 +23,10 @@ _LEAST_PER_ARM = 2 * FOLDS
 Task = Callable[[Integers, Mask, Integers], Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _CrossFitted:
     by_arm: Floats
+    unsupported: dict[str, None] = field(default_factory=dict)
 
     def predict(self, setting: Setting, /) -> Floats:
         return np.asarray(self.by_arm[int(setting.value)])

@@ -18,4 +18,4 @@ def fit(sample: Sample, request: Request, errors: str | None) -> Fit:
 def outcome_model(sample: Sample, modifiers: Columns | None = None) -> OutcomeModel:
     """One model an arm, unless `modifiers` says what alone may change the effect."""
     sample = sample.expanded()
-    return OutcomeModel(sample.interacted(sample.covariates if modifiers is None else modifiers))
+    return OutcomeModel(sample, sample.covariates) if modifiers is None else OutcomeModel(sample.interacted(modifiers))

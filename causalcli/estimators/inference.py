@@ -1,7 +1,7 @@
 """An estimator's fit, with the standard errors that suit the sample, as effects to report."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
@@ -9,16 +9,16 @@ from causalcli.errors import InputError, NotEstimableError
 from causalcli.estimators.base import Fit, Request, fit
 from causalcli.estimators.jackknife import left_out
 from causalcli.estimators.lone_cluster import lone_cluster, permutation_p_value
-from causalcli.expressions.values import Floats, Integers
+from causalcli.estimators.reliability import Clustering, default_errors, lone_arms, small_arms
+from causalcli.expressions.values import Floats, Mask
 from causalcli.models.sample import Sample
 from causalcli.models.treatment import Treatment
-from causalcli.models.variance import FEW_CLUSTERS, covariance, critical_value, jackknife_covariance, two_sided_p
-from causalcli.options.methods import METHODS
+from causalcli.models.variance import cluster_sums, covariance, critical_value, jackknife_covariance, two_sided_p
 from causalcli.results.base import Notice
 from causalcli.results.estimate import Effect
+from causalcli.words import listed
 
-_FEW_IN_AN_ARM = 10
-_MANY_CLUSTERS = 1000
+UNADJUSTED = "unadjusted"  # the estimand of the naive comparison
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,40 +83,53 @@ class Inference:
         )
 
 
-def default_errors(method: str, clusters: int | None, fewest_in_an_arm: int) -> str:
-    if clusters is None:
-        return METHODS[method].errors[0]
-    few = clusters < FEW_CLUSTERS or (fewest_in_an_arm < _FEW_IN_AN_ARM and clusters <= _MANY_CLUSTERS)
-    return "jackknife" if few else "cr1"
-
-
 def infer(sample: Sample, request: Request) -> Inference:
-    clusters = sample.clusters
-    fewest = fewest_clusters(sample.treatment, sample.received, clusters.codes) if clusters else 0
-    errors = request.se or default_errors(request.method, sample.cluster_count, fewest)
+    clusters, treatment, clustering = sample.clusters, sample.treatment, None
+    if clusters is not None:
+        sizes = cluster_sums(sample.row_weights[None], clusters)[0]
+        clustering = Clustering.of(treatment, sample.received, clusters.codes, sizes)
+    errors = request.se or default_errors(request.method, clustering)
     if errors == "hc3" and len(sample.absorbed) > 1:
         raise InputError("--se hc3 cannot be had with several absorbed factors", "use --se hc1, or cluster")
     found = fit(sample, request, errors)
     assert found.influence is not None
-    result = Inference(request, sample.treatment, found, errors, covariance(found.influence, clusters))
-    if clusters is None:
-        return result
+    spread, rows = covariance(found.influence, clusters), sample.rows_by_arm
+    result = Inference(
+        request, treatment, found, errors, spread, notices=tuple(_cautions(sample, request, found, rows))
+    )
+    if clusters is None or clustering is None:
+        return result if errors == "classical" else without_lone_arms(result, rows, "row")
     lone = lone_cluster(sample.received, clusters.codes)
-    if lone is not None and request.method != "iv":
-        p_value, count = permutation_p_value(sample, lone, request.seed)
-        message = (
-            f"only one {clusters.label} differs from the rest in {sample.treatment.label}, so no clustered error "
-            f"is valid. The p-value is from giving its treatment to each of {count} clusters, so is at least 1/{count}."
-        )
-        return replace(without_errors(result, "single-cluster", message), errors="permutation", permutation_p=p_value)
-    if lone is not None or fewest == 1:
-        return without_errors(result, "single-cluster", f"an arm lies in one {clusters.label}: no error is valid.")
+    if lone is not None:
+        return _with_permutation(result, sample, lone, clusters.label)
+    result = without_lone_arms(result, clustering.by_arm, clusters.label)
     if errors != "jackknife":
         return result
     try:
         return with_jackknife(result, left_out(sample, request, found))
     except NotEstimableError as error:
-        return essential_cluster(result, clusters.label, error)
+        message = f"{request.method} has no valid standard error, since it rests on a single {clusters.label}"
+        return _without_errors(result, Notice("single-cluster", f"{message}: without it, {error.cause}."))
+
+
+def _cautions(sample: Sample, request: Request, found: Fit, rows: Sequence[int]) -> Iterator[Notice]:
+    if found.unsupported:
+        message = f"at some values of {listed(found.unsupported)} an arm has no rows, so {request.method} gives them"
+        yield Notice("borrowed-effect", f"{message} the effect found at others.")
+    if found.linear is None and request.estimand != UNADJUSTED:
+        by_arm = request.method in ("gformula", "aipw") and sample.modifiers is None
+        yield from small_arms(sample.treatment, rows, 1 + len(sample.covariates) * by_arm)
+
+
+def _with_permutation(result: Inference, sample: Sample, lone: Mask, unit: str) -> Inference:
+    message = f"only one {unit} differs from the rest in {sample.treatment.label}, so no clustered error is valid."
+    if result.request.method == "iv":
+        return _without_errors(result, Notice("single-cluster", message))
+    p_value, count = permutation_p_value(sample, lone, result.request.seed)
+    message += f" The p-value is from giving its treatment to each of {count} clusters, so is at least 1/{count}."
+    return replace(
+        _without_errors(result, Notice("single-cluster", message)), errors="permutation", permutation_p=p_value
+    )
 
 
 def with_jackknife(result: Inference, estimates: Floats) -> Inference:
@@ -124,23 +137,18 @@ def with_jackknife(result: Inference, estimates: Floats) -> Inference:
     return replace(result, errors="jackknife", covariance=spread, left_out=estimates)
 
 
-def essential_cluster(result: Inference, label: str, error: NotEstimableError) -> Inference:
-    message = f"{result.request.method} has no valid standard error, since it rests on a single {label}: without it, "
-    return without_errors(result, "single-cluster", f"{message}{error.cause}.")
+def without_lone_arms(result: Inference, units: Sequence[int], unit: str) -> Inference:
+    """`units` counts each arm's rows or clusters."""
+    invalid, notices = lone_arms(result.treatment, units, unit)
+    spread = np.where(invalid[:, None] | invalid, np.nan, result.covariance)
+    return replace(result, covariance=spread, notices=(*result.notices, *notices))
 
 
-def without_errors(result: Inference, code: str, message: str) -> Inference:
-    return replace(result, covariance=np.full_like(result.covariance, np.nan), notices=(Notice(code, message),))
-
-
-def fewest_clusters(treatment: Treatment, received: Floats, codes: Integers) -> int:
-    """How many clusters the least widespread of the compared arms is found in; for a dose, all of them."""
-    if treatment.arms is None:
-        return int(codes.max()) + 1
-    return min(int(np.count_nonzero(np.bincount(codes[received == arm]))) for arm in {*chain(*treatment.pairs)})
+def _without_errors(result: Inference, notice: Notice) -> Inference:
+    return replace(result, covariance=np.full_like(result.covariance, np.nan), notices=(*result.notices, notice))
 
 
 def naive_request(request: Request) -> Request:
     """The plain comparison on the same scale, with the same kind of error where that makes sense."""
     method = "ols" if request.scale == "difference" else "gformula"
-    return Request(method, "unadjusted", request.scale, request.se, level=request.level, seed=request.seed)
+    return Request(method, UNADJUSTED, request.scale, request.se, level=request.level, seed=request.seed)

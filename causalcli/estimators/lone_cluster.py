@@ -46,7 +46,7 @@ def permutation_p_value(sample: Sample, lone: Mask, seed: int) -> tuple[float, i
     others = rng.permutation(np.unique(codes[~lone]))[:MAX_PLACEBOS]
     placebos = ordered_map(lambda other: size(np.where(codes == other, would_receive, usual)), others)
     sizes = np.array([size(sample.received), *tracked(placebos, "permutation test", len(others))])
-    valid = sizes[~np.isnan(sizes)]
+    valid = np.append(sizes[0], sizes[1:][~np.isnan(sizes[1:])])
     return float(np.mean(~(valid < sizes[0] * (1 - 1e-9)))), len(valid)
 
 

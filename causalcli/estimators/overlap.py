@@ -1,17 +1,24 @@
 """Whether the arms overlap enough for an estimand."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from causalcli.models.category import summarised
+from causalcli.models.coding import dummies
+from causalcli.models.curves import clear_curves
 from causalcli.models.propensity import Propensity, Target, are_separated, fit_propensity, strongest_predictors
-from causalcli.models.sample import Sample
+from causalcli.models.sample import Sample, joined, one_term
 from causalcli.options.methods import ESTIMANDS
+from causalcli.results.base import Notice
+from causalcli.results.estimate import Effect
 from causalcli.words import listed, percent
 
 MAX_STRANDED = 0.10
 _RARE = 0.01
-_JUDGED_ROWS = 40_000
+JUDGED_ROWS = 40_000
+_MOST_COEFFICIENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,47 @@ def judged_estimand(estimand: str) -> str:
     return estimand if estimand in ESTIMANDS else "ato"
 
 
-def judge_overlap(sample: Sample, propensity: Propensity | None, seed: int) -> list[Overlap]:
-    """One judgement a contrast. A chance is 'almost none' below 0.01 and below a tenth of that arm's share."""
+def marked(effects: Sequence[Effect], overlap: Sequence[Overlap] | None) -> list[Effect]:
+    if overlap is None:
+        return list(effects)
+    pairs = zip(effects, overlap, strict=True)
+    return [replace(effect, supported=one.supports(judged_estimand(effect.estimand))) for effect, one in pairs]
+
+
+def overlap_notices(effects: Sequence[Effect], overlap: Sequence[Overlap] | None) -> Iterator[Notice]:
+    for effect, one in zip(effects, overlap or (), strict=False):
+        if effect.supported is False:
+            finding = one.finding(judged_estimand(effect.estimand))
+            yield Notice("overlap", f"the data do not support the {effect.estimand} estimate: {finding}.")
+
+
+def judge_overlap(sample: Sample, seed: int, propensity: Propensity | None = None) -> list[Overlap] | None:
+    """One judgement a contrast; None where a propensity has no meaning, or would be too large to fit."""
+    if sample.treatment.arms is None or sample.fixed_effects:
+        return None
     if propensity is None:
-        sample = sample.thinned(_JUDGED_ROWS, seed).without_category()
-        propensity = fit_propensity(sample)
+        sample = summarised(sample).thinned(JUDGED_ROWS, seed)
+        if not 0 < (len(sample.treatment.arms or ()) - 1) * len(sample.covariates) <= _MOST_COEFFICIENTS:
+            return None
+        sample, propensity = _with_curves(sample)
+    return _judged(sample, propensity)
+
+
+def _with_curves(sample: Sample) -> tuple[Sample, Propensity]:
+    """A straight logit smooths over a region that one arm lacks, so curves that the data clearly call for are added."""
+    propensity, covariates = fit_propensity(sample), sample.covariates
+    if any(are_separated(sample, propensity, pair) for pair in sample.treatment.pairs):
+        return sample, propensity
+    left = dummies(sample.received.astype(np.int64), len(propensity.chances))[1:] - propensity.chances[1:]
+    curves = clear_curves(covariates.values, left * sample.row_weights, np.arange(len(sample)))
+    if not curves:
+        return sample, propensity
+    curved = replace(sample, covariates=joined(covariates, *(one_term(covariates.terms[i], curves[i]) for i in curves)))
+    return curved, fit_propensity(curved)
+
+
+def _judged(sample: Sample, propensity: Propensity) -> list[Overlap]:
+    """A chance is 'almost none' below 0.01 and below a tenth of that arm's share."""
     shares = np.bincount(sample.received.astype(np.int64), sample.row_weights) / sample.row_weights.sum()
     rare = propensity.chances < np.minimum(_RARE, shares / 10)[:, None]
     judged = []

@@ -1,6 +1,7 @@
 """Whether two estimates from the same rows differ."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from causalcli.estimators.inference import Inference, with_jackknife
 from causalcli.estimators.jackknife import linear_left_out
 from causalcli.estimators.ols import from_regression
 from causalcli.expressions.values import Floats
-from causalcli.models.linear import Regression, solve, solve_supported
+from causalcli.models.category import effect_modifiers
+from causalcli.models.linear import Regression, solve_supported
 from causalcli.models.sample import Columns, Sample
 from causalcli.models.variance import FEW_CLUSTERS, cluster_sums, covariance, jackknife_covariance, two_sided_p
 
@@ -46,11 +48,11 @@ def shifts_between(first: Inference, second: Inference, sample: Sample) -> list[
 
 
 def robust_linear(sample: Sample, modifiers: Columns | None = None, target: Floats | None = None) -> Inference:
-    """A linear fit with cautious errors, for comparisons. Modifiers that some arm cannot support are left out."""
+    """A linear fit with cautious errors, for comparisons. It does without modifiers that an arm cannot support."""
     regression = Regression(sample if modifiers is None else sample.interacted(modifiers), target)
-    layout = regression.layout
-    optional = layout.first_treatment + sum(len(term.names) for term in sample.treatment_terms)
-    linear = solve_supported(layout, regression.moments(), optional)
+    optional = regression.layout.first_treatment + sum(len(term.names) for term in sample.treatment_terms)
+    solver = partial(solve_supported, regression.layout, first_optional=optional)
+    linear = solver(regression.moments())
     clusters = sample.clusters
     errors = "hc3" if len(sample.absorbed) < 2 and not (clusters and sample.fixed_effects) else "cr1"
     found = from_regression(regression, linear, errors)
@@ -58,13 +60,13 @@ def robust_linear(sample: Sample, modifiers: Columns | None = None, target: Floa
     result = Inference(Request("gformula", "ate"), sample.treatment, found, "cr1" if clusters else errors, spread)
     if clusters is None or clusters.count >= FEW_CLUSTERS:
         return result
-    unused = ~linear.factors.kept & (np.arange(len(layout.terms)) >= optional)
-    return with_jackknife(result, linear_left_out(regression, lambda moments: solve(layout, moments, unused)))
+    return with_jackknife(result, linear_left_out(regression, solver))
 
 
 def could_vary(sample: Sample, smallest_arm: int) -> bool:
     """Whether one coefficient stands for a binary treatment's effect, and there are rows enough to fit more."""
-    enough = 0 < ROWS_PER_MODIFIER * len(sample.covariates) <= smallest_arm
+    columns = len(sample.covariates) + (sample.category is not None)
+    enough = 0 < ROWS_PER_MODIFIER * columns <= smallest_arm
     return sample.treatment.kind == "binary" and sample.is_plain and enough and not sample.fixed_effects
 
 
@@ -74,10 +76,10 @@ def matters(shift: Shift, error: float) -> bool:
 
 def effect_varies(sample: Sample, ols: Inference) -> bool:
     """Whether the average effect, from slopes of their own in each arm, differs from least squares' coefficient."""
-    if not could_vary(sample, int(min(sample.received.sum(), len(sample) - sample.received.sum()))):
+    if not could_vary(sample, min(sample.rows_by_arm, default=0)):
         return False
     try:
-        by_arm = robust_linear(sample, sample.covariates)
+        by_arm = robust_linear(sample, effect_modifiers(sample))
         (shift,) = shifts_between(robust_linear(sample) if ols.errors == "classical" else ols, by_arm, sample)
     except NotEstimableError:
         return False

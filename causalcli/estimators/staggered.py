@@ -1,6 +1,7 @@
 """Two-way fixed effects under staggered adoption (de Chaisemartin and D'Haultfoeuille 2020)."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,26 +11,30 @@ from causalcli.models.sample import Grouping, Sample
 from causalcli.results.base import Notice
 from causalcli.words import percent
 
+_MOST_FACTORS = 5
 
-def staggered_adoption(sample: Sample) -> Notice | None:
+
+def staggered_adoption(sample: Sample, factors: Sequence[Grouping]) -> Notice | None:
     """The estimate weights each treated row's effect by its residual treatment, which can be negative."""
     if sample.treatment.kind != "binary":
         return None
     treated = sample.received != sample.treatment.reference
-    for units, periods in itertools.permutations(sample.fixed_effects, 2):
-        starts = _start_count(treated, units, periods)
+    for units, periods in itertools.permutations(factors[:_MOST_FACTORS], 2):
+        starts = _start_count(treated, units, periods) if periods.count > 2 else 0
         if starts > 1:
             residual = Absorber((units, periods), sample.weights).remove(treated[None].astype(float))[0]
             weights = (residual * sample.row_weights)[treated]
             weights /= weights.sum()
             negative = weights < -1e-9 * np.abs(weights).max()
+            found = "no treated row negative weight here, but weight the rows unevenly"
+            if negative.any():
+                total = weights[negative].sum()
+                found = f"{percent(negative.mean())} of the treated rows negative weight, {total:.3f} in all"
             return Notice(
                 "staggered-adoption",
                 f"adoption is staggered: {units.label} starts treatment at {starts} values of {periods.label}. "
-                f"Two-way fixed effects give {percent(negative.mean())} of the treated rows negative weight (in all "
-                f"{weights[negative].sum():.3f}, against {weights[~negative].sum():.3f} positive). If the effect "
-                "changes with time or differs between cohorts, the estimate can be far from the average effect: "
-                "compare each cohort with units that are not yet treated.",
+                f"Two-way fixed effects give {found}. If the effect changes with time or differs between cohorts, the "
+                "estimate can be far from the average effect: compare each cohort with units that are not yet treated.",
             )
     return None
 

@@ -1,8 +1,9 @@
-"""The default learner: boosted trees that start from a linear model, and stop when held-out rows stop gaining.
+"""The default learner: boosted trees that start from an additive model, and stop when held-out rows stop gaining.
 
-Where a line is right, few trees are added and little is lost to them; where it is not, the trees mend it.
+Where that model is right, few trees are added and little is lost to them; where it is not, the trees mend it.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ import numpy as np
 from causalcli.errors import InputError
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.memory import require_memory
-from causalcli.models.least_squares import factored, gram
+from causalcli.models.coding import dummies
+from causalcli.models.curves import clear_curves, standardised
+from causalcli.models.least_squares import factored, gram, with_intercept
 from causalcli.models.logit import fit_logit, softmax
 
 _MAX_TREES, _PATIENCE = 1000, 10
@@ -22,42 +25,56 @@ class Learner:
 
     def __init__(self, covariates: Floats, weights: Floats) -> None:
         require_memory(6 * covariates.nbytes, f"dml on {len(weights):,} rows")
-        spreads = covariates.std(axis=1, keepdims=True)
-        standard = (covariates - covariates.mean(axis=1, keepdims=True)) / np.where(spreads > 0, spreads, 1)
-        self.columns = np.vstack([np.ones(covariates.shape[1]), standard])
-        self.features = np.ascontiguousarray(standard.T, dtype=np.float32)
+        self.columns = with_intercept(standardised(covariates))
+        self.features = np.ascontiguousarray(self.columns[1:].T, dtype=np.float32)
         self.weights = weights / weights.mean()
 
     def means(self, values: Floats, train: Integers, held: Mask, test: Integers) -> Floats:
         """(len(test),). `held` marks the rows of `train` that judge when to stop."""
-        centre, spread = values[train].mean(), values[train].std() or 1.0
+        centre, spread, weights = values[train].mean(), values[train].std() or 1.0, self.weights[train]
         standard = (values - centre) / spread
-        columns, weights = self.columns.take(train, axis=1), self.weights[train]
-        factors = factored(gram(columns, weights) + _RIDGE * np.diag(np.arange(len(columns)) > 0))
-        start = factors.solve(columns @ (weights * standard[train]))[None]
-        return np.asarray(centre + spread * self._boosted({"objective": "l2"}, standard, start, train, held, test)[0])
+
+        def ridge(columns: Floats) -> tuple[Floats, Floats]:
+            factors = factored(gram(columns, weights) + _RIDGE * np.diag(np.arange(len(columns)) > 0))
+            coefficients = factors.solve(columns @ (weights * standard[train]))[None]
+            return coefficients, standard[train] - coefficients @ columns
+
+        scores = self._boosted({"objective": "l2"}, standard, self._start(ridge, train), train, held, test)
+        return np.asarray(centre + spread * scores[0])
 
     def chances(self, classes: Integers, count: int, train: Integers, held: Mask, test: Integers) -> Floats:
         """(count, len(test))."""
-        start = fit_logit(self.columns.take(train, axis=1), classes[train], count, self.weights[train], _RIDGE)
+
+        def logit(columns: Floats) -> tuple[Floats, Floats]:
+            model = fit_logit(columns, classes[train], count, self.weights[train], _RIDGE)
+            return model.coefficients, (dummies(classes[train], count) - model.probabilities())[1:]
+
+        start = self._start(logit, train)
         if count == 2:
-            return softmax(self._boosted({"objective": "binary"}, classes, start.coefficients, train, held, test))
-        coefficients = np.vstack([np.zeros(len(self.columns)), start.coefficients])
-        scores = self._boosted(
-            {"objective": "multiclass", "num_class": count}, classes, coefficients, train, held, test
-        )
+            return softmax(self._boosted({"objective": "binary"}, classes, start, train, held, test))
+        start = np.vstack([np.zeros(len(classes)), start])
+        scores = self._boosted({"objective": "multiclass", "num_class": count}, classes, start, train, held, test)
         return softmax(scores[1:] - scores[0])
+
+    def _start(self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers) -> Floats:
+        """Every row's predictor. `fit` gives coefficients and residuals; trees cannot follow a curve into its tails."""
+        coefficients, left = fit(self.columns.take(train, axis=1))
+        curves = clear_curves(self.columns[1:], left, train)
+        if not curves:
+            return coefficients @ self.columns
+        columns = np.vstack([self.columns, *curves.values()])
+        coefficients = fit(columns.take(train, axis=1))[0]
+        return coefficients @ columns
 
     def _boosted(
         self,
         task: dict[str, Any],
         labels: Floats | Integers,
-        start: Floats,
+        linear: Floats,
         train: Integers,
         held: Mask,
         test: Integers,
     ) -> Floats:
-        linear = start @ self.columns
         if held.all() or not held.any() or not self.features.shape[1]:
             return linear[:, test]
         lightgbm, settings = _lightgbm(), _settings(len(train)) | task

@@ -3,7 +3,7 @@
 A fit takes two passes, each over any blocks of rows: `Regression.moments`, which add up, and `Regression.influence`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
@@ -23,6 +23,8 @@ from causalcli.parallel import ordered_map
 from causalcli.words import listed
 
 Outcome = TypeVar("Outcome")
+
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,12 @@ class LinearFit:
     coefficients: Floats  # (k,), zero for redundant columns
     contrasts: Floats  # (contrasts, k)
 
-    @property
+    @cached_property
     def estimates(self) -> Floats:
-        return self.contrasts @ self.coefficients
+        """One that is only the rounding of a perfect fit is exactly zero, or it would look significant."""
+        estimates = self.contrasts @ self.coefficients
+        largest = np.sqrt(self.moments.cross[-1, -1] * ((self.factors.root @ self.contrasts.T) ** 2).sum(axis=0))
+        return np.where(np.abs(estimates) > _ROUNDING * largest, estimates, 0.0)
 
     @property
     def means(self) -> Floats:
@@ -95,31 +100,35 @@ def solve(layout: Layout, moments: Moments, leave_out: Mask | None = None) -> Li
     contrasts[:, layout.first_treatment :] = layout.treatment.differences @ moments.at_settings / moments.target
     if leave_out is not None:
         contrasts[:, leave_out] = 0
-    require_estimable(layout, cross, factors, contrasts)
+    for column, involvement in unsupported_columns(layout, cross, factors, contrasts).items():
+        raise refusal(layout, column, involvement)
     return LinearFit(layout, moments, factors, factors.solve(moments.cross[:-1, -1]), contrasts)
 
 
-def require_estimable(layout: Layout, cross: Floats, factors: Factored, contrasts: Floats) -> None:
-    """Dropping a redundant column is harmless only if the contrast obeys the same relation as the data."""
-    if factors.kept[layout.first_treatment :].all():
-        return
-    norms = np.sqrt(np.diagonal(cross))
+def unsupported_columns(layout: Layout, cross: Floats, factors: Factored, contrasts: Floats) -> dict[int, Floats]:
+    """Redundant treatment columns that the contrasts need, each with the others' part in it (positive if any).
+
+    Dropping one is harmless only if the contrasts obey the same relation as the data.
+    """
+    norms, found = np.sqrt(np.diagonal(cross)), {}
     for column in np.flatnonzero(~factors.kept[layout.first_treatment :]) + layout.first_treatment:
         relation = factors.solve(cross[:, column])
         gap = np.abs(contrasts[:, column] - contrasts @ relation)
         size = np.abs(contrasts[:, column]) + np.abs(contrasts) @ np.abs(relation)
         typical = norms[column] * np.abs(contrasts / np.where(norms > 0, norms, np.inf)).max()
         if (gap > 1e-6 * (size + typical)).any():
-            involved = np.flatnonzero(np.abs(relation) * norms > 1e-5 * norms[column])
-            raise _collinear(layout, int(column), [layout.terms[index] for index in involved if index])
+            found[int(column)] = np.abs(relation) * norms - 1e-5 * norms[column]
+    return found
 
 
-def _collinear(layout: Layout, column: int, partners: Sequence[str]) -> NotEstimableError:
+def refusal(layout: Layout, column: int, involvement: Floats) -> NotEstimableError:
+    """For one of `unsupported_columns`."""
+    partners = [layout.terms[index] for index in np.flatnonzero(involvement > 0) if index]
     term, treatment = layout.terms[column], layout.treatment.label
     if term.startswith(f"{treatment}:"):
         modifier = term.removeprefix(f"{treatment}:")
         cause = f"at some values of {modifier} the treatment {treatment} does not vary, so its effect there is unknown"
-        return NotEstimableError(cause, f"group rare values of {modifier}, or fit no interaction with it (--interact)")
+        return NotEstimableError(cause, f"group rare values of {modifier}, or fit no interaction with it")
     culprits = [one for one in dict.fromkeys(partners) if one != term] or list(layout.absorbed)
     if not culprits:
         return NotEstimableError(f"{term} does not take every value that is compared", "use rows that have them all")
@@ -193,6 +202,8 @@ class Regression:
 
     def counts(self, fit: LinearFit) -> Counts:
         absorbed = absorbed_parameters(self.sample, self.absorber) if self.absorber else 0
+        if self.absorber and len(self.sample) <= fit.factors.rank + sum(one.count for one in self.sample.absorbed):
+            Counts(len(self.sample), fit.factors.rank + self.absorber.rank)  # refuses if no row is to spare
         return Counts(len(self.sample), fit.factors.rank + absorbed, self.sample.cluster_count)
 
     def influence(self, fit: LinearFit, errors: str, counts: Counts) -> Floats:
@@ -235,11 +246,9 @@ def treatment_part(sample: Sample, treatment: Floats, coefficients: Floats) -> F
 
 
 def solve_supported(layout: Layout, moments: Moments, first_optional: int) -> LinearFit:
-    """Fit without those terms, from column `first_optional` on, that the data cannot support in full."""
+    """Fit without the redundant columns from `first_optional` on: a level in one arm takes another's effect."""
     kept = factored(moments.cross[:-1, :-1]).kept
-    terms = np.array(layout.terms, dtype=object)
-    optional = np.arange(len(terms)) >= first_optional
-    return solve(layout, moments, optional & np.isin(terms, terms[optional & ~kept]))
+    return solve(layout, moments, (np.arange(len(kept)) >= first_optional) & ~kept)
 
 
 def with_coefficients(fit: LinearFit, kept_coefficients: Floats) -> LinearFit:

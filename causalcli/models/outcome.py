@@ -7,13 +7,15 @@ import numpy as np
 from causalcli.expressions.values import Floats
 from causalcli.memory import require_memory
 from causalcli.models.least_squares import factored, gram
-from causalcli.models.linear import Regression, require_estimable, treatment_part
+from causalcli.models.linear import Regression, refusal, treatment_part, unsupported_columns
 from causalcli.models.logit import fit_logit, softmax
-from causalcli.models.sample import Sample
+from causalcli.models.sample import Columns, Sample
 from causalcli.models.treatment import Setting
 
 
 class Predictor(Protocol):
+    unsupported: dict[str, None]
+
     def predict(self, setting: Setting, /) -> Floats:
         """(n,) each row's outcome at this setting, less the sample's `outcome_centre`."""
 
@@ -25,7 +27,12 @@ class Predictor(Protocol):
 
 
 class OutcomeModel:
-    def __init__(self, sample: Sample) -> None:
+    """`optional` are modifiers that it does without where an arm cannot support them."""
+
+    def __init__(self, sample: Sample, optional: Columns | None = None) -> None:
+        self.required = 1 + len(sample.covariates) + sum(len(term.names) for term in sample.treatment_terms)
+        self.unsupported: dict[str, None] = {}  # the terms of the optional columns that were needed and missed
+        sample = sample if optional is None else sample.interacted(optional)
         regression = Regression(sample)
         require_memory(16 * len(sample) * len(regression.layout.terms), "the outcome model")
         stacked = regression.part()[1]
@@ -64,5 +71,10 @@ class OutcomeModel:
         return np.asarray(self.curvature.solve(self._totals(setting, sensitivity)) @ self.columns * self.scores)
 
     def require_support(self, setting: Setting, weights: Floats, /) -> None:
-        if not self.factors.kept.all():
-            require_estimable(self.layout, self.cross, self.factors, self._totals(setting, weights)[None])
+        if self.factors.kept.all():
+            return
+        needed = self._totals(setting, weights)[None]
+        for column, involvement in unsupported_columns(self.layout, self.cross, self.factors, needed).items():
+            if column < self.required:
+                raise refusal(self.layout, column, involvement)
+            self.unsupported[self.layout.terms[column].removeprefix(f"{self.layout.treatment.label}:")] = None

@@ -13,7 +13,6 @@ from causalcli.models.treatment import Basis, PlainBasis, Treatment
 
 Selection = slice | Integers
 CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**19  # small enough that a chunk's matrices stay in the processor's cache
-_QUICK_PRODUCTS = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +141,11 @@ class Sample:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
+    def rows_by_arm(self) -> list[int]:
+        """Empty for a dose."""
+        return [int(np.count_nonzero(self.received == arm)) for arm in range(len(self.treatment.arms or ()))]
+
+    @property
     def cluster_count(self) -> int | None:
         return self.clusters.count if self.clusters else None
 
@@ -197,12 +201,6 @@ class Sample:
                 chance = np.minimum(most / len(self.treatment.arms) / np.maximum(np.bincount(arms), 1), 1)[arms]
             kept = rng.random(len(self)) < chance
         return self.reweighted(kept / chance * (most / len(self)))
-
-    def without_category(self) -> "Sample":
-        """With `category` as dummies if they are few enough to be quick, and otherwise left out."""
-        if self.category is not None and len(self) * self.category.count**2 > _QUICK_PRODUCTS:
-            return replace(self, category=None)
-        return self.expanded()
 
     def plain(self) -> "Sample":
         """With the treatment entering on its own: no curves or interactions."""

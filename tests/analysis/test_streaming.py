@@ -37,9 +37,9 @@ def in_blocks(monkeypatch, command, *arguments, **options):
 
 
 def roughly(value):
-    """`value`, to rounding, and without the judgement of overlap that needs rows in memory."""
+    """`value`, to rounding."""
     if isinstance(value, dict):
-        return {name: roughly(part) for name, part in value.items() if name != "supported"}
+        return {name: roughly(part) for name, part in value.items()}
     if isinstance(value, list):
         return [roughly(part) for part in value]
     return approx(value, rel=1e-8) if isinstance(value, float) else value

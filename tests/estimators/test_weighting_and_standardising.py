@@ -128,10 +128,11 @@ def test_poor_overlap_is_marked_and_the_answerable_estimands_named():
     assert effect(far, adjust=["W", "region"], method="ipw", estimand="att")["supported"] is True
 
 
-def test_gformula_cannot_predict_for_a_category_that_an_arm_lacks():
+def test_a_category_that_an_arm_lacks_borrows_an_effect_and_says_so():
     far = pd.concat([ROWS, ROWS[:50].assign(T=0, region="far")])
+    assert "region" in warnings_of(causalcli.estimate(far, adjust=["region"], method="gformula"))["borrowed-effect"]
     with pytest.raises(causalcli.NotEstimableError, match="region"):
-        causalcli.estimate(far, adjust=["region"], method="gformula")
+        causalcli.estimate(far, adjust=["region"], interact="region")
     assert numbers(far, adjust=["region"], estimand="att") == approx(numbers(ROWS, adjust=["region"], estimand="att"))
 
 

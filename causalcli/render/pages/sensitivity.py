@@ -38,6 +38,7 @@ def strength(result: SensitivityResult) -> Iterator[Block]:
             f"A confounder would need a risk ratio this large with both {treatment} and {outcome} to erase the effect."
         )
         rough = " It is approximate, since the outcome is not 0/1." * result.e_value_is_approximate
+        rough += f" It is for one unit of {treatment}." * (result.estimates[0].contrast is None)
         pairs.append((f"E-value {number(result.e_value, 3)}", meaning + rough))
     yield Heading("How strong would a hidden confounder have to be?")
     yield Facts(pairs)

@@ -5,7 +5,7 @@ import numpy as np
 from causalcli.analysis.prepared import Prepared
 from causalcli.analysis.question import Question
 from causalcli.estimators.base import Request
-from causalcli.estimators.inference import default_errors
+from causalcli.estimators.reliability import default_errors
 from causalcli.expressions.values import Floats
 from causalcli.models.least_squares import full_rank_solutions, gram
 from causalcli.models.linear import stacked_columns
@@ -69,7 +69,7 @@ def batched_ols(stream: Prepared, request: Request, n: int, runs: int) -> Floats
     squares = np.einsum("rn,rn->r", residuals, residuals if weights is None else residuals * weights)
     sound &= squares > _LEAST_UNEXPLAINED * cross[:, -1, -1]
 
-    errors, leverage = request.se or default_errors("ols", None, 0), None
+    errors, leverage = request.se or default_errors("ols"), None
     if errors == "hc3":
         leverage = np.einsum("rkn,rkn->rn", inverse @ columns, columns)
         sound &= (leverage if weights is None else leverage * weights).max(axis=1) < _MOST_LEVERAGE
