@@ -28,7 +28,7 @@ def comparisons_of(findings: Findings) -> Comparisons:
         return (), "Fixed effects compare rows within a group, so the arms are not compared across all rows."
     if not prepared.question.roles.adjust:
         return (), "Nothing is adjusted for, so there is nothing to compare the arms on."
-    return (), "There are too many arms and terms to fit each row's chance of each arm."
+    return (), "There are too few rows, or too many arms and terms, to fit each row's chance of each arm."
 
 
 def _unweighted(prepared: Prepared, parts: list[Finding]) -> Comparisons:

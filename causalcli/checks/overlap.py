@@ -11,7 +11,9 @@ def run(context: Context) -> Iterator[Check]:
     for part in context.findings.parts:
         estimand = judged_estimand(part.request.estimand)
         if part.overlap is None:
-            yield about(part, None, "overlap", "skipped", "Needs a treatment with arms, adjusted for by --adjust.")
+            yield about(
+                part, None, "overlap", "skipped", "Needs terms to --adjust for, and arms with enough rows or clusters."
+            )
         for contrast, overlap in enumerate(part.overlap or ()):
             verdict: Verdict = "pass" if overlap.supports(estimand) else "fail"
             message = f"{overlap.finding(estimand)}."

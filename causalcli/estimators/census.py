@@ -52,7 +52,10 @@ def _of_block(design: Design, chances: Floats, seed: int, rows: Rows) -> tuple[I
 
 def _together(samples: list[Sample]) -> Sample:
     first, rows = samples[0], sum(map(len, samples))
-    codes = [sample.category.codes for sample in samples if sample.category]
+
+    def groups(parts: list[Grouping | None]) -> Grouping | None:
+        return Grouping(parts[0].label, np.concatenate([one.codes for one in parts if one])) if parts[0] else None
+
     return replace(
         first.plain(),
         received=np.concatenate([sample.received for sample in samples]),
@@ -63,6 +66,6 @@ def _together(samples: list[Sample]) -> Sample:
         modifiers=None,
         positions=np.concatenate([sample.positions for sample in samples]),
         weights=np.concatenate([sample.row_weights for sample in samples]),
-        clusters=None,
-        category=Grouping(first.category.label, np.concatenate(codes)) if first.category else None,
+        clusters=groups([sample.clusters for sample in samples]),
+        category=groups([sample.category for sample in samples]),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from causalcli.models.category import summarised
 from causalcli.models.coding import dummies
 from causalcli.models.curves import clear_curves
+from causalcli.models.groups import is_constant_within
 from causalcli.models.propensity import Propensity, Target, are_separated, fit_propensity, strongest_predictors
 from causalcli.models.sample import Sample, joined, one_term
 from causalcli.options.methods import ESTIMANDS
@@ -18,7 +19,7 @@ from causalcli.words import listed, percent
 MAX_STRANDED = 0.10
 _RARE = 0.01
 JUDGED_ROWS = 40_000
-_MOST_COEFFICIENTS = 1000
+_MOST_COEFFICIENTS, _FEWEST_UNITS = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,20 @@ def overlap_notices(effects: Sequence[Effect], overlap: Sequence[Overlap] | None
 
 
 def judge_overlap(sample: Sample, seed: int, propensity: Propensity | None = None) -> list[Overlap] | None:
-    """One judgement a contrast; None where a propensity has no meaning, or would be too large to fit."""
+    """One judgement a contrast; None where a propensity has no meaning, or cannot be fitted well."""
     if sample.treatment.arms is None or sample.fixed_effects:
         return None
     if propensity is None:
         sample = summarised(sample).thinned(JUDGED_ROWS, seed)
-        if not 0 < (len(sample.treatment.arms or ()) - 1) * len(sample.covariates) <= _MOST_COEFFICIENTS:
+        clusters, arms, width = sample.clusters, len(sample.treatment.arms or ()), len(sample.covariates)
+        by_cluster = clusters is not None and is_constant_within(sample.received, clusters.codes)
+        units = clusters.codes if clusters and by_cluster else np.arange(len(sample))
+        # Among a few units, even a randomised treatment can be told apart by the terms.
+        counts = [np.count_nonzero(np.bincount(units[sample.received == arm])) for arm in range(arms)]
+        fewest = max(min(counts[arm] for arm in pair) for pair in sample.treatment.pairs) if all(counts) else 0
+        if not 0 < (arms - 1) * width <= _MOST_COEFFICIENTS or fewest < max(_FEWEST_UNITS, 2 * width):
             return None
-        sample, propensity = _with_curves(sample)
+        sample, propensity = (sample, fit_propensity(sample)) if by_cluster else _with_curves(sample)
     return _judged(sample, propensity)
 
 

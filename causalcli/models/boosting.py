@@ -64,7 +64,7 @@ class Learner:
             return coefficients @ self.columns
         columns = np.vstack([self.columns, *curves.values()])
         coefficients = fit(columns.take(train, axis=1))[0]
-        return coefficients @ columns
+        return np.asarray(coefficients @ columns)
 
     def _boosted(
         self,

@@ -114,3 +114,19 @@ def test_staggered_adoption_reports_the_negative_weight():
 def test_a_common_start_is_not_staggered_even_with_gaps():
     rows = panel([4] * 10 + [99] * 10).sample(frac=0.8, random_state=0)
     assert not causalcli.estimate(rows, fixed_effects=["unit", "year"]).warnings
+
+
+def test_staggered_adoption_is_found_when_the_years_are_a_term():
+    result = causalcli.estimate(panel([2] * 10 + [7] * 10), fixed_effects="unit", adjust="C(year)")
+    assert "staggered-adoption" in warnings_of(result)
+
+
+def test_many_clusters_of_which_two_dominate_get_the_jackknife():
+    rows = ROWS.assign(weight=np.where(ROWS["school"] < 2, 60, 1))
+    assert effect(rows, cluster="school", weights="weight")["se_type"] == "jackknife"
+
+
+def test_fixed_effects_that_leave_no_row_to_spare_are_refused():
+    rows = pd.DataFrame({"T": [0, 1, 0, 1, 1], "Y": [1, 2, 2, 5, 3], "unit": [0, 0, 1, 2, 3]})
+    with pytest.raises(causalcli.NotEstimableError, match="5 rows"):
+        causalcli.sensitivity(rows, fixed_effects="unit")

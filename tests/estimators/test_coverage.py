@@ -42,6 +42,8 @@ def world(rng):
         "constant": t + w + v + (1 + t) * noise,
         "varying": t * (1 + w) + w + v + noise,
         "event": (rng.random(ROWS) < expit(-1 + 0.7 * t + 0.6 * w)).astype(float),
+        "bent": (bent := (rng.random(ROWS) < expit(0.5 * w**2 - 0.5)).astype(float)),
+        "from_bent": bent + w**2 + noise,
         "from_dose": 0.5 * dose + w + hidden + noise,
         "from_m": m + hidden + noise,
         "from_school": assigned + w + 0.5 * rng.normal(size=14)[SCHOOLS] + noise,
@@ -65,6 +67,7 @@ STUDIES = {
         if estimand != "ato" or method in ("gformula", "ipw", "aipw")
     },
     "gformula, risk ratio": ({"outcome": "event", "scale": "ratio"}, RISK_RATIO),
+    "dml, curved confounding": ({"treatment": "bent", "outcome": "from_bent", "method": "dml"}, 1),
     "dml, dose": ({"treatment": "dose", "outcome": "from_dose", "method": "dml"}, 0.5 + 1 / 2.25),
     "iv": ({"treatment": "dose", "outcome": "from_dose", "instrument": "Z"}, 0.5),
     "iv, weak": ({"treatment": "dose", "outcome": "from_dose", "instrument": "faint"}, 0.5),

@@ -214,3 +214,27 @@ def test_a_varying_effect_is_found_beside_a_category_that_one_arm_lacks():
     rows = varying()
     rows["site"] = np.where((rows["T"] == 1) & (rows.index < 60), "rare", "common")
     assert effects(rows, adjust=["W", "site"])[1]["estimate"] == approx(1.2, abs=0.3)
+
+
+@pytest.mark.parametrize("term", ["stratum", "C(site)"])
+def test_a_varying_effect_is_found_through_a_stray_label_or_an_absorbed_category(term):
+    rows = varying()
+    rows = rows.assign(
+        stratum=rows["W"].map("ab".__getitem__).mask(rows.index == 0, "z"), site=rows["W"] * 30 + rows.index % 30
+    )
+    assert effects(rows, adjust=[term])[1]["estimate"] == approx(1.2, abs=0.4)
+
+
+def test_the_other_commands_say_that_the_effect_varies():
+    assert "--method gformula" in warnings_of(causalcli.sensitivity(varying(), adjust=["W"]))["effect-varies"]
+
+
+def test_an_arm_of_one_row_has_no_error_and_spoils_no_other():
+    result = causalcli.estimate(ROWS.assign(arm=ROWS["arm"].mask(ROWS.index == 0, "odd")), treatment="arm")
+    assert [one["se"] is None for one in result.to_dict()["estimates"]] == [False, False, True]
+    assert "arm = odd" in warnings_of(result)["single-unit"]
+
+
+def test_a_perfect_fit_with_no_effect_finds_none():
+    found = effect(ROWS.assign(Y=2 * ROWS["W"]), adjust=["W"])
+    assert (found["estimate"], found["p_value"]) == (0, 1)

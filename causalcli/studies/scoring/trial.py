@@ -130,7 +130,7 @@ def _measured(effects: Sequence[Effect], target: Target, level: float) -> tuple[
     else:
         return "an arm or a subgroup has no rows"
     if math.isnan(effect.se) or effect.p_value is None:
-        return "no standard error is valid, since the estimate rests on a single cluster"
+        return "no standard error is valid, since the estimate rests on a single row or cluster"
     is_ratio = effect.scale != "difference"
     if is_ratio and not 0 < effect.estimate < math.inf:
         return f"the {effect.scale} is zero or infinite"
