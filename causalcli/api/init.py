@@ -35,7 +35,7 @@ def init(example: str | None = None, *, data: object = None, output: FilePath = 
         text = starter_spec(data, resolve(Reading, reading, {}), target)
         advice = f"add its edges, then try: causal identify {shown}"
     if output == "-":
-        sys.stdout.write(text)
+        sys.stdout.buffer.write(text.encode())  # a spec is UTF-8 whatever the locale
     else:
         write_text(target, text)
         note(f"wrote {output}; {advice}")

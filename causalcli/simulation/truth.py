@@ -90,13 +90,22 @@ class _Question:
     def affected(self) -> set[str]:
         return self.model.downstream([self.treatment]) & self.model.upstream([self.outcome])
 
+    @cached_property
+    def origin(self) -> float:
+        """Differences are summed about a usual outcome, so that a large offset costs them no digits."""
+        return float(np.median(_numbers(self.pilot[self.outcome]))) if self.scale == "difference" else 0.0
+
+    def outcomes(self, values: Mapping[str, Column]) -> Floats:
+        return _numbers(values[self.outcome]) - self.origin
+
     def answers(self) -> list[tuple[tuple[str, str] | None, _Figures]]:
         levels = self.model.levels.get(self.outcome)
         if levels is not None and not event_label(levels):
             cause = f"the outcome {self.outcome} is text ({listed(levels, limit=4)}), which has no mean"
             raise InputError(cause, f'add a variable such as {self.outcome} == "{levels[0]}", and make it the outcome')
         answers: dict[Comparison, _Figures] = {comparison: {} for comparison in self.compared}
-        magnitude = float(np.abs(_numbers(self.pilot[self.outcome])).mean())
+        # A common offset is rounded in each unit, but does not build up in the sums.
+        magnitude = float(np.abs(self.outcomes(self.pilot)).mean()) + 1e-3 * abs(self.origin)
         for (comparison, name), sums in self.batches.sums(self.terms).items():
             if name == "selected":
                 require_some_kept(self.model, int(sums[0].sum()), self.batches.count * self.batches.length)
@@ -134,7 +143,7 @@ class _Question:
 
     def outcome_under(self, arm: Model, comparison: Comparison, noise: Noise, values: dict[str, Column]) -> Floats:
         try:
-            return _numbers(arm.evaluate(noise, self.affected, values)[self.outcome])
+            return self.outcomes(arm.evaluate(noise, self.affected, values))
         except InputError as error:
             fix = error.fix if comparison.labels else "choose two doses that the functions allow, with --contrast A,B"
             raise InputError(f"under {described(arm)}, {error.cause}", fix, error.place) from None
@@ -154,12 +163,12 @@ class _Question:
         seen = np.ones(noise.units.count, dtype=bool) if kept is None else kept
         for name in self.model.spec.missing.keys() & {self.treatment, self.outcome}:
             seen = seen & ~self.model.blanks(name, values, noise)
-        outcome = _numbers(values[self.outcome])
+        outcome = self.outcomes(values)
         if comparison.labels and comparison.observed:
             in_a, in_b = (seen & has_value(values[self.treatment], label) for label in comparison.labels)
             return [in_a, in_a * outcome, in_b, in_b * outcome]
         dose = seen * (_numbers(values[self.treatment]) - _numbers(self.pilot[self.treatment])[0])
-        outcome = seen * (outcome - _numbers(self.pilot[self.outcome])[0])
+        outcome = seen * outcome
         return [seen, dose, outcome, dose * dose, dose * outcome]
 
 

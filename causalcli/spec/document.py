@@ -184,7 +184,7 @@ def _yaml_fix(place: Place) -> str:
         return "indent with spaces, not tabs"
     if line.startswith("```"):
         return "remove the ``` lines, which belong to Markdown"
-    entry = _ENTRY.match(line)
+    entry = _ENTRY.match(line) if len(line) < 1000 else None
     general = "line up the entries of a block, write each as 'name: value' or '- item', and close quotes and brackets"
     if entry is None:
         return general

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from causalcli.errors import InputError
 from causalcli.options.analysis import Reading
 from causalcli.results.base import Notice
+from causalcli.tables.interrupts import allow_interrupts
 from causalcli.tables.part import Part
 from causalcli.tables.source import Member, PartsSource
 from causalcli.tables.spool import disk_errors, scratch_file
@@ -50,6 +51,7 @@ def open_data(data: object, reading: Reading) -> Iterator[Source]:
         name = "stdin" if data == "-" else os.fspath(data)
         if not name:
             raise InputError("the name of the data file is empty", "name a file, or give - for standard input")
+        allow_interrupts()
         with _file_errors(name):
             path = Path(os.path.expanduser(data))  # noqa: PTH111  (Path's own raises on a name such as ~draft.csv)
             if data == "-":

@@ -48,10 +48,14 @@ class ParquetPart(Part):
 
     def chunks(self, requests: Sequence[Request], *, whole: bool = False) -> Iterator[tuple[int, Sequence[Cells]]]:
         # Slices, because Polars' own batches run ahead of their reader by hundreds of megabytes.
+        # At times it also takes as much memory as a whole row group of the columns, so it gets a third at once.
+        names = [self.header[one.index] for one in requests]
+        thirds = [pl.nth([one.index for one in requests[start::3]]) for start in range(min(len(requests), 3))]
         for rows in block_ranges(self._rows, len(requests)):
             with self._scan() as scan:
-                frame = scan.select(pl.nth([one.index for one in requests])).slice(rows.start, len(rows)).collect()
-            yield len(rows), [polars_cells(column, one.use) for column, one in zip(frame, requests, strict=True)]
+                block = scan.slice(rows.start, len(rows))
+                found = {column.name: column for third in thirds for column in block.select(third).collect()}
+            yield len(rows), [polars_cells(found[name], one.use) for name, one in zip(names, requests, strict=True)]
 
     def estimated_rows(self) -> int:
         return len(self._rows)

@@ -19,6 +19,7 @@ from causalcli.errors import InputError
 from causalcli.expressions.values import Column, Labels, Mask
 from causalcli.files import FilePath, replacing
 from causalcli.tables.cells import EXACT_BELOW
+from causalcli.tables.interrupts import allow_interrupts
 
 _BATCH_CELLS = 50_000  # that each of Polars' threads holds as text
 _NOT_WRITTEN = (".xlsx", ".xls", ".dta", ".sav", ".json", ".jsonl", ".yaml", ".yml", ".feather", ".arrow", ".rds")
@@ -117,6 +118,7 @@ class Destination:
             self.write_text(frame.clear(), map(self.encoded, frame.iter_slices(100_000)))
 
     def _opened(self) -> AbstractContextManager[BinaryIO]:
+        allow_interrupts()
         return nullcontext(sys.stdout.buffer) if self.path == "-" else replacing(self.path, self.keep)
 
 

@@ -1,5 +1,10 @@
 """Counterfactuals, against the simulator, which knows each unit's noise."""
 
+import signal
+import subprocess
+import sys
+import time
+
 import pandas as pd
 import polars as pl
 import pytest
@@ -182,3 +187,18 @@ def test_new_numbers_are_not_mixed_with_stata_labels(causal, write):
     labels = {"T": {0: "No drug", 1: "Drug"}}
     pd.DataFrame({"T": [0, 1], "Y": [5, 7]}).to_stata("rows.dta", write_index=False, value_labels=labels)
     assert causal("counterfactual", write(ADDS_TWO), "rows.dta", "--do", "T=1").stdout == "T,Y\n1,7\n1,7\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
+def test_ctrl_c_ends_a_wait_for_rows(write):
+    command = [sys.executable, "-c", "from causalcli.cli.app import main; main()"]
+    with subprocess.Popen(
+        [*command, "counterfactual", write(ADDS_TWO), "--do", "T=1"],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(b"0,1\n" * 100_000)  # more than a pipe holds, so it returns once they are being read
+        process.stdin.flush()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130

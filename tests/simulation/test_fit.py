@@ -151,3 +151,11 @@ def test_refusals(write, text, count, says):
     rows = world(*OUTCOMES["normal"]).assign(id=[f"p{row}" for row in range(N)])
     with pytest.raises(causalcli.InputError, match=says):
         causalcli.fit(write(text), rows.head(count))
+
+
+@pytest.mark.parametrize("treatment", [lambda w: w > 0, lambda w: 3 * w + 1, lambda w: 0 * w + 0.1])
+def test_a_treatment_that_does_not_vary_by_itself_is_refused(write, treatment):
+    rng = np.random.default_rng(0)
+    w = rng.integers(0, 2, 200)
+    with pytest.raises(causalcli.NotEstimableError, match="effect of T on Y"):
+        causalcli.fit(write(GRAPH), pd.DataFrame({"W": w, "T": treatment(w), "Y": w + rng.normal(size=200)}))

@@ -123,3 +123,8 @@ def test_one_unit_more_than_the_functions_allow_points_to_a_contrast(causal, wri
     spec = write("variables:\n  T: uniform(0, 1)\n  Y: bernoulli(T)")
     message = causal("truth", spec, code=2).stderr
     assert "do(T = T + 1)" in message and "--contrast" in message
+
+
+def test_an_offset_in_the_outcome_costs_the_effect_no_digits(write):
+    spec = write("variables:\n  T: bernoulli(0.5)\n  Y: 1e9 + 0.00123*T + normal(0, 1)")
+    assert causalcli.truth(spec).to_dict()["ate"] == {"value": 0.00123, "mc_se": 0}

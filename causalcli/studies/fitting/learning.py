@@ -1,12 +1,12 @@
 """A graph and data to a spec with functions, and how well that spec reproduces the data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalcli.errors import InputError
-from causalcli.expressions.values import Column, Labels, is_missing
+from causalcli.errors import InputError, NotEstimableError
+from causalcli.expressions.values import Column, Integers, Labels, is_missing
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import options_of
 from causalcli.parallel import ordered_map
@@ -14,11 +14,13 @@ from causalcli.progress import tracked
 from causalcli.results.fit import LearnedVariable, Moments
 from causalcli.simulation.model import compile_model
 from causalcli.simulation.sampler import make_sampler
+from causalcli.spec.cycles import causal_order
 from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
 from causalcli.spec.writing import settings_lines, yaml_text
 from causalcli.studies.fitting.families import learn_function
 from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
+from causalcli.studies.fitting.regression import is_distinct
 from causalcli.studies.fitting.terms import held_in_range, straight_terms
 from causalcli.words import counted, listed
 
@@ -65,6 +67,7 @@ def learn_spec(
         parents[effect].append(cause)
     learning = ordered_map(lambda name: _learned(name, tuple(parents[name]), columns), columns)
     functions = dict(zip(columns, tracked(learning, "learning functions", len(columns)), strict=True))
+    _require_distinct_treatment(spec, parents, columns)
 
     def tried() -> tuple[str, tuple[LearnedVariable, ...]]:
         text = _as_yaml(spec, functions, data_name, len(next(iter(columns.values()))))
@@ -107,8 +110,28 @@ def _checked(name: str, column: Column) -> Column:
     return column.recoded(levels)
 
 
+def _require_distinct_treatment(spec: Spec, parents: Mapping[str, list[str]], columns: Mapping[str, Column]) -> None:
+    """Otherwise its effect would be learned as zero, or as that of another cause."""
+    treatment = spec.treatment or "T"
+    affected = {treatment}
+    for name in causal_order(parents, dict.fromkeys(spec.graph.edges)):
+        if not affected.isdisjoint(parents[name]):
+            affected.add(name)
+        if treatment in parents[name]:
+            rows = _complete([name, *parents[name]], columns)
+            others = [one for one in parents[name] if one not in affected]
+            if not is_distinct(treatment, {one: columns[one][rows] for one in (*others, treatment)}):
+                reason = f"is constant or follows from {listed(others)}" if others else "is constant"
+                cause = f"cannot learn the effect of {treatment} on {name}: in these rows {treatment} {reason}"
+                raise NotEstimableError(cause, "use data in which it varies by itself, or remove its copy's edge")
+
+
+def _complete(names: Iterable[str], columns: Mapping[str, Column]) -> Integers:
+    return np.flatnonzero(~np.logical_or.reduce([is_missing(columns[name]) for name in names]))
+
+
 def _learned(name: str, parents: tuple[str, ...], columns: Mapping[str, Column]) -> _Function:
-    rows = np.flatnonzero(~np.logical_or.reduce([is_missing(columns[one]) for one in (name, *parents)]))
+    rows = _complete([name, *parents], columns)
     causes = {parent: columns[parent][rows] for parent in parents}
     needed = _LEAST_ROWS + (len(straight_terms(causes)) if len(rows) else 0)
     if len(rows) < needed:

@@ -81,6 +81,14 @@ def regress(response: Floats, parents: Mapping[str, Column], link: Link, terms: 
     return fit
 
 
+def is_distinct(last: str, parents: Mapping[str, Column]) -> bool:
+    """Whether the last of `parents` varies in a way that the others do not."""
+    terms, rows = straight_terms(parents), len(parents[last])
+    values = _stacked(terms, parents, rows)
+    kept = factored(gram(np.vstack([np.ones(rows), values - values.mean(axis=1, keepdims=True)]))).kept[1:]
+    return any(is_kept for is_kept, term in zip(kept, terms, strict=True) if term.parents == (last,))
+
+
 def _stacked(terms: list[Term], parents: Mapping[str, Column], rows: int) -> Floats:
     return np.array([term.values(parents) for term in terms]).reshape(len(terms), rows)
 
