@@ -37,7 +37,9 @@ def load_spec(spec: FilePath | Spec) -> Spec:
         return spec
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"the spec is a {type(spec).__name__}", "give the path of a YAML or dagitty file")
-    file = os.fspath(spec)
+    file = os.path.expanduser(spec)  # noqa: PTH111  (Path's own raises on a name such as ~draft.yaml)
+    if "\n" in file or "\0" in file:
+        raise InputError("the spec is text, not the name of a file", "write it to a file, and give that path")
     text = _read(file)
     return parse_dagitty(text, file) if is_dagitty(text) else parse_spec(text, file)
 

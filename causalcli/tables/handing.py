@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalcli.expressions.values import Column, Labels, Mask
+from causalcli.tables.cells import EXACT_BELOW
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,7 +28,14 @@ def pandas_values(column: Column, whole: bool = False) -> Any:
 
 def from_polars(frame: "pl.DataFrame") -> pd.DataFrame:
     """Polars' own conversion needs pyarrow."""
-    return pd.DataFrame({column.name: column.to_numpy() for column in frame})
+    return pd.DataFrame({column.name: _without_loss(column) for column in frame})
+
+
+def _without_loss(column: "pl.Series") -> Any:
+    values = column.to_numpy()  # floats, if whole numbers have gaps
+    if column.dtype.is_integer() and column.has_nulls() and (np.abs(values) >= EXACT_BELOW).any():
+        return pd.arrays.IntegerArray(column.fill_null(0).to_numpy(writable=True), np.isnan(values))
+    return values
 
 
 def with_cells(old: "pd.Series[Any]", values: Column, rows: Mask) -> Any:

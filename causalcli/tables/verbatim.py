@@ -74,7 +74,7 @@ def _changed(old: pl.Series, change: Change) -> pl.Series:
     new, rows = text_series(old.name, change.values), pl.Series(change.rows)
     if old.dtype == pl.Boolean and isinstance(change.values, Labels):
         return new.str.to_lowercase() == "true"
-    if old.dtype.is_numeric() and not isinstance(change.values, Labels):
+    if (old.dtype.is_numeric() or old.dtype == pl.Boolean) and not isinstance(change.values, Labels):
         merged = pl.Series(old.name, change.values, nan_to_null=True).zip_with(rows, old.cast(pl.Float64))
         narrowed = merged.cast(old.dtype, strict=False)
         return narrowed if narrowed.cast(pl.Float64).equals(merged) else merged

@@ -202,3 +202,10 @@ def test_ctrl_c_ends_a_wait_for_rows(write):
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 130
+
+
+def test_a_polars_frame_keeps_its_truth_values_and_long_identifiers(write):
+    rows = pl.DataFrame({"T": [True, True], "Y": [5, 7], "id": [2**60 + 1, None]})
+    changed = causalcli.counterfactual(write(ADDS_TWO), rows, do={"T": 0})
+    assert changed["T"].dtype == bool and not changed["T"].any()
+    assert changed["id"].tolist() == [2**60 + 1, pd.NA]

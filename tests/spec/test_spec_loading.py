@@ -215,3 +215,11 @@ def test_names_that_look_like_slips_can_be_meant():
     assert spec_of("variables:\n  u:\n  U:\nedges:\n  - u -> U").graph.nodes == ("u", "U")
     assert spec_of("edges:\n  - A, B -> `A B`").graph.nodes == ("A", "B", "A B")
     assert len(spec_of("edges:\n  - Y -> Y*, Y(1), Y score, weight [kg], income (2019)").graph.nodes) == 6
+
+
+def test_a_spec_is_named_as_at_a_shell(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write(MODEL)
+    assert load_spec("~/spec.yaml").graph.nodes == ("W", "T", "Y")
+    with pytest.raises(InputError, match="write it to a file"):
+        load_spec(MODEL)
