@@ -11,12 +11,6 @@ from causalcli.graphs.question import Question
 from causalcli.graphs.separators import Separators
 
 
-def is_valid(question: Question, given: Nodes) -> bool:
-    return _admits(question, given) and not question.noncausal.open_path(
-        [question.treatment], [question.outcome], given
-    )
-
-
 def recommended(question: Question, required: Nodes = NONE) -> Nodes | None:
     """The valid set nearest the outcome.
 

@@ -16,22 +16,6 @@ from causalcli.results.base import Notice
 from causalcli.results.identify import Independence
 from causalcli.words import listed
 
-__all__ = [
-    "Independence",
-    "Judgement",
-    "choose_adjustment",
-    "choose_for_instruments",
-    "choose_for_mediators",
-    "has_causal_path",
-    "implied_independencies",
-    "judge_adjustment",
-    "judge_instruments",
-    "judge_mediators",
-    "method_flags",
-    "recommended_set",
-    "selection_notices",
-]
-
 
 @dataclass(frozen=True)
 class Judgement:
