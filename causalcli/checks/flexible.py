@@ -111,7 +111,7 @@ class _Screen:
     def _curve(self, label: str, values: Floats, columns: Callable[[Floats], Floats]) -> _Candidate:
         few = values[self.rows]
         curve = columns(few)
-        return _Candidate(label, len(curve), curve_score(few, curve, self.left), partial(columns, values), True)
+        return _Candidate(label, len(curve), curve_score(few[None], curve, self.left), partial(columns, values), True)
 
     def codes(self, variables: Mapping[str, Floats]) -> Grouping | None:
         """The whole numbers, too many for dummies, that most clearly act as a category; it can be absorbed."""

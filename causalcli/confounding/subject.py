@@ -14,6 +14,7 @@ from causalcli.estimators.inference import Inference
 from causalcli.expressions.values import Mask
 from causalcli.models.linear import LinearFit, Regression
 from causalcli.models.sample import Sample
+from causalcli.models.variance import Counts
 from causalcli.results.estimate import Effect
 from causalcli.results.sensitivity import Bias
 
@@ -58,7 +59,8 @@ def subjects(finding: Finding) -> list[Subject]:
     def least_squares() -> tuple[LinearFit, int]:
         regression = Regression(sample.plain())
         linear = regression.fit()
-        return linear, len(sample) - linear.factors.rank - (regression.absorber.rank if regression.absorber else 0)
+        absorbed = regression.absorber.rank if regression.absorber else 0
+        return linear, Counts(len(sample), linear.factors.rank + absorbed).degrees
 
     def without(terms: Collection[str]) -> Exposure:
         return exposure(_without(sample, terms), request)

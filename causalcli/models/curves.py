@@ -12,21 +12,26 @@ _MOST_CURVES = 20
 _ROWS_PER_CURVE = 60
 
 
-def curve_score(values: Floats, curve: Floats, left: Floats) -> float:
-    """About standard normal if the (c, n) `curve` of `values` explains none of the (m, n) standardised residuals."""
-    block = with_intercept(values[None] - values.mean(), curve)
-    explained = (factored(gram(block)).root @ (block @ left.T))[2:]
+def curve_score(line: Floats, curve: Floats, left: Floats) -> float:
+    """About standard normal if the (c, n) `curve` explains no more of the (m, n) standardised `left` than `line`."""
+    block = with_intercept(line - line.mean(axis=1, keepdims=True), curve)
+    explained = (factored(gram(block)).root @ (block @ left.T))[1 + len(line) :]
     return float(((explained**2).sum() - explained.size) / np.sqrt(2 * max(explained.size, 1)))
 
 
 def clear_curves(covariates: Floats, left: Floats, rows: Integers) -> dict[int, Floats]:
     """(c, n) standardised curves, by covariate, of those that clearly explain `left`: (m, len(rows)) residuals."""
     stride = len(rows) // _SCREENED_ROWS + 1
-    left = left[:, ::stride] / np.maximum(left.std(axis=1, keepdims=True), 1e-300)
-    screened = covariates.take(rows[::stride], axis=1)
-    scores = np.array([curve_score(values, _curve(values, values), left) for values in screened])
-    best = np.argsort(-scores)[: min(len(rows) // _ROWS_PER_CURVE, _MOST_CURVES)]
-    return {int(one): standardised(_curve(covariates[one], screened[one])) for one in best if scores[one] > CLEAR}
+    left, screened = standardised(left)[:, ::stride], covariates.take(rows[::stride], axis=1)
+    scores = np.array([curve_score(values[None], _curve(values, values), left) for values in screened])
+    curves = {}
+    for index in np.argsort(-scores)[: min(len(rows) // _ROWS_PER_CURVE, _MOST_CURVES)]:
+        if scores[index] > CLEAR:
+            values, seen = covariates[index], screened[index]
+            # Where a parabola will do, it can be trusted beyond the rows that were seen, and a spline cannot.
+            parabola = curve_score(np.vstack([seen, (seen - seen.mean()) ** 2]), bends(seen, 3), left) <= CLEAR
+            curves[int(index)] = standardised((values[None] - seen.mean()) ** 2 if parabola else _curve(values, seen))
+    return curves
 
 
 def standardised(columns: Floats) -> Floats:
