@@ -1,6 +1,7 @@
 """The `causal` program: its commands, and how each way of stopping becomes an exit code."""
 
 import functools
+import gc
 import io
 import logging
 import os
@@ -124,8 +125,15 @@ def run(arguments: list[str]) -> None:
 
 
 def main() -> None:
+    # Threads that BLAS would start on import are never used: see `parallel.single_threaded_algebra`.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwinding, as for Ctrl-C, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    run(sys.argv[1:])
+    # A command is mostly imports and arrays, so collecting often, or at exit, is time spent finding no garbage.
+    gc.set_threshold(200_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()

@@ -52,7 +52,7 @@ def _tables(
     tables = []
     for pair, contrast, imbalances in zip(sample.treatment.pairs, sample.treatment.contrasts, terms, strict=True):
         assert contrast is not None
-        chances = [propensity.chances[list(pair)][:, sample.received == arm] for arm in pair]
+        chances = [propensity.chances.take(np.flatnonzero(sample.received == arm), axis=1)[list(pair)] for arm in pair]
         ranges = {arm: (float(own[0].min()), float(own[0].max())) for arm, own in zip(contrast, chances, strict=True)}
         edges, counts = _histograms(chances)
         tables.append(

@@ -22,6 +22,7 @@ from causalcli.models.sample import Grouping, Sample, chunks
 from causalcli.models.variance import Counts, cluster_sums
 
 Outcome = TypeVar("Outcome")
+_TYPICAL_COLUMNS = 16
 View = Callable[[Sample], Sample]  # one model's version of the sample
 Scoring = tuple[str, LinearFit, str, Counts]  # a model's name and fit, and the kind of error to find
 
@@ -92,7 +93,7 @@ def _added(parts: Iterator[dict[Key, Summable]]) -> dict[Key, Summable]:
 
 
 def _on_block(function: Callable[[Models, Sample], Outcome], models: Models, rows: Rows) -> list[Outcome]:
-    return [function(models, models.design.sample(rows[chunk])) for chunk in chunks(rows.tally.used)]
+    return [function(models, models.design.sample(rows[chunk])) for chunk in chunks(rows.tally.used, _TYPICAL_COLUMNS)]
 
 
 def _category_sums(models: Models, sample: Sample) -> dict[str, Floats]:

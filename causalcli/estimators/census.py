@@ -42,7 +42,7 @@ def _of_block(design: Design, chances: Floats, seed: int, rows: Rows) -> tuple[I
     if design.category is not None:
         levels = design.coders[design.category].width(full=True)
         totals = np.zeros((len(chances), levels))
-        for chunk in chunks(len(arm)):
+        for chunk in chunks(len(arm), len(design.roles.adjust) + 1):
             totals += arm_totals(design.sample(rows[chunk]), levels)
     kept = np.flatnonzero(np.random.default_rng([seed, *rows.positions[:1]]).random(len(arm)) < chances[arm])
     sample = design.sample(rows[kept])

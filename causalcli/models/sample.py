@@ -12,7 +12,7 @@ from causalcli.models.groups import renumbered
 from causalcli.models.treatment import Basis, PlainBasis, Treatment
 
 Selection = slice | Integers
-CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**19  # small enough that a chunk's matrices stay in the processor's cache
+CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**18  # small enough that a chunk's matrices stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,5 +236,5 @@ def mean_and_sd(values: Floats, weights: Floats | None) -> tuple[float, float]:
 
 
 def chunks(rows: int, columns: int = 1) -> Iterator[slice]:
-    step = int(np.clip(_CHUNK_CELLS // columns, CHUNK_ROWS // 8, CHUNK_ROWS))
+    step = int(np.clip(_CHUNK_CELLS // columns, CHUNK_ROWS // 8, 4 * CHUNK_ROWS))
     return (slice(start, start + step) for start in range(0, rows, step))

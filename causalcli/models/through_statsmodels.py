@@ -18,7 +18,9 @@ def refitted(regression: Regression, fit: LinearFit) -> LinearFit:
     sample, stacked = regression.part()
     columns = stacked[:-1][fit.factors.kept]
     norms = np.sqrt(np.diagonal(fit.moments.cross)[:-1][fit.factors.kept])
-    results = _model(columns / norms[:, None], stacked[-1], sample.weights).fit(method="qr")
+    columns /= norms[:, None]
+    # Only R² depends on `hasconst`, and finding it out costs two decompositions.
+    results = _model(columns, stacked[-1], sample.weights, hasconst=False).fit(method="qr")
     return with_coefficients(fit, np.asarray(results.params) / norms)
 
 
@@ -38,11 +40,13 @@ def summary(regression: Regression, outcome: str, errors: str, level: float) -> 
         return str(results.summary(yname=outcome, xname=shown, alpha=round(1 - level, 10)))
 
 
-def _model(columns: Floats, outcome: Floats, weights: Floats | None) -> Any:
+def _model(columns: Floats, outcome: Floats, weights: Floats | None, **options: bool) -> Any:
     import pandas as pd
     from statsmodels.regression.linear_model import OLS, WLS
 
     model, more = (OLS, {}) if weights is None else (WLS, {"weights": weights})
     # One matrix, and not a name a column: the formula parser cannot take more than a few hundred terms.
     data = pd.DataFrame({"outcome": outcome})
-    return model.from_formula("outcome ~ 0 + terms", data, eval_env={"terms": columns.T}, **more)
+    return model.from_formula(
+        "outcome ~ 0 + terms", data, eval_env={"terms": columns.T}, missing="raise", **more, **options
+    )

@@ -41,7 +41,7 @@ def options_of(record: Any) -> dict[str, Option]:
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "-n" if name == "n" else "--" + name.replace("_", "-")
 
 
 def reject_unknown(given: Iterable[str], *records: Any) -> None:
@@ -67,7 +67,8 @@ def converted(name: str, convert: Converter, value: Any, place: Place | None = N
     try:
         return convert(value)
     except ValueError as error:
-        raise InputError(f"{name if place else flag(name)} cannot be {value!r}", str(error), place) from None
+        shown = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+        raise InputError(f"{name if place else flag(name)} cannot be {shown!r}", str(error), place) from None
 
 
 def split_list(text: str, whole: Callable[[str], object] = lambda item: False) -> list[str]:

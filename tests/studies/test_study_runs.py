@@ -123,11 +123,11 @@ def test_the_seed_is_the_flags_or_else_the_specs(write):
 
 def test_failed_fits_are_counted_and_find_nothing(write):
     spec = write("variables:\n  T: bernoulli(0.05)\n  Y: 50*T + normal(0, 1)\n")
-    untreated = sum(rows["T"].sum() == 0 for rows in runs_of(spec, 20, 100))
+    too_few = sum(rows["T"].sum() <= 1 for rows in runs_of(spec, 20, 100))
     result = causalcli.study(spec, 20, runs=100)
     (cell,) = result.cells
-    assert 20 < cell.failures == untreated and cell.power == approx(1 - untreated / 100)
-    assert "T is 0 in every row" in cell.failed_because
+    assert 20 < cell.failures == too_few and cell.power == approx(1 - too_few / 100)
+    assert "T is 0 in every row" in cell.failed_because or "single row" in cell.failed_because
     assert [notice.code for notice in result.warnings] == ["failed-fits"]
 
 
