@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -49,7 +49,8 @@ def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> I
 @contextmanager
 def single_threaded_algebra() -> Iterator[None]:
     """Keep BLAS on one thread. On tall, narrow matrices its own threads only get in the way of `ordered_map`'s."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    already = os.environ.get("OPENBLAS_NUM_THREADS") == "1"
+    with nullcontext() if already else _thread_pools().limit(limits=1, user_api="blas"):
         yield
 
 

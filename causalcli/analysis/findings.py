@@ -1,7 +1,7 @@
 """Running each method on each subgroup."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,8 +18,8 @@ from causalcli.estimators.subgroups import heterogeneity
 from causalcli.expressions.values import Integers
 from causalcli.models.category import effect_modifiers
 from causalcli.models.groups import rows_by_group
-from causalcli.models.linear import Regression
-from causalcli.models.sample import Grouping, Sample
+from causalcli.models.linear import LinearFit, Regression
+from causalcli.models.sample import CHUNK_ROWS, Grouping, Sample
 from causalcli.results.base import Notice
 from causalcli.results.estimate import Balance, Effect, EstimateResult
 
@@ -79,7 +79,7 @@ def find(prepared: Prepared, origin: describing.Origin, *, final: bool = False) 
     groups = _subgroups(prepared)
     requests = [replace(request, through_statsmodels=final) for request in prepared.requests]
     # Least squares names a term that determines the treatment or adds nothing, whichever method is to run.
-    linear = None if question.methods[0] in ("ols", "iv") and not question.roles.by else Regression(sample).fit()
+    linear = None if question.methods[0] in ("ols", "iv") and not question.roles.by else _screened(sample)
     parts = [part for request in requests for part in _on_each(groups, request)]
     naive = list(_on_each([(name, rows, one.unadjusted()) for name, rows, one in groups], naive_request(requests[0])))
     linear = linear or parts[0].inference.fit.linear
@@ -145,6 +145,16 @@ def _naming_subgroup(name: str | None) -> Iterator[None]:
         if name is None:
             raise
         raise NotEstimableError(f"in the subgroup {name}, {error.cause}", error.fix) from None
+
+
+def _screened(sample: Sample) -> LinearFit:
+    """If no column is redundant in some of the rows, none is in all of them."""
+    if len(sample) > 4 * CHUNK_ROWS and not sample.absorbed:
+        with suppress(NotEstimableError):
+            glance = Regression(sample.take(slice(CHUNK_ROWS))).fit()
+            if glance.factors.kept.all():
+                return glance
+    return Regression(sample).fit()
 
 
 def _staggered(prepared: Prepared) -> list[Notice]:

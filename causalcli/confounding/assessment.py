@@ -78,7 +78,7 @@ def _require_separable(design: Design, name: str, terms: frozenset[str]) -> None
     conditioning = design.covariates.conditioning
     if conditioning is None:
         return
-    labels = np.array([term.label for term in design.covariates.terms for _ in range(term.width)], dtype=object)
+    labels = design.covariates.labels
     chosen = np.array([label in terms for label in labels], dtype=bool)
     for column, overlap in zip(conditioning.replaced, conditioning.overlap, strict=True):
         if not chosen[column] and overlap[chosen].any():

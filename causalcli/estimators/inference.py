@@ -99,7 +99,7 @@ def infer(sample: Sample, request: Request) -> Inference:
     )
     if clusters is None or clustering is None:
         return result if errors == "classical" else without_lone_arms(result, rows, "row")
-    lone = lone_cluster(sample.received, clusters.codes)
+    lone = lone_cluster(sample.received, clusters.codes) if min(clustering.by_arm, default=1) <= 1 else None
     if lone is not None:
         return _with_permutation(result, sample, lone, clusters.label)
     result = without_lone_arms(result, clustering.by_arm, clusters.label)

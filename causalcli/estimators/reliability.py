@@ -25,8 +25,10 @@ class Clustering:
 
     @classmethod
     def of(cls, treatment: Treatment, received: Floats, codes: Integers, sizes: Floats) -> "Clustering":
-        arms = range(len(treatment.arms or ()))
-        return cls(sizes, [int(np.count_nonzero(np.bincount(codes[received == arm]))) for arm in arms])
+        found = np.zeros((len(treatment.arms or ()), len(sizes)), dtype=bool)
+        if treatment.arms:
+            found[received.astype(np.int64), codes] = True
+        return cls(sizes, found.sum(axis=1).tolist())
 
     @property
     def is_thin(self) -> bool:

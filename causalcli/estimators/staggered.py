@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from causalcli.expressions.values import Mask
+from causalcli.expressions.values import Integers, Mask
 from causalcli.models.absorb import Absorber
 from causalcli.models.sample import Grouping, Sample
 from causalcli.results.base import Notice
 from causalcli.words import percent
 
 _MOST_FACTORS = 5
+_GLANCE_ROWS = 100_000
 
 
 def staggered_adoption(sample: Sample, factors: Sequence[Grouping]) -> Notice | None:
@@ -45,14 +46,22 @@ def _start_count(treated: Mask, units: Grouping, periods: Grouping) -> int:
     Periods are put in order by the share treated, since their labels ("Jan", "Feb") need not sort by time.
     """
     shares = np.bincount(periods.codes, treated) / np.bincount(periods.codes)
+    head = slice(_GLANCE_ROWS)
     for rank in (np.arange(periods.count), np.unique(shares, return_inverse=True)[1]):
-        time = rank[periods.codes]
-        first_treated, last_untreated = np.full(units.count, periods.count), np.full(units.count, -1)
-        np.minimum.at(first_treated, units.codes[treated], time[treated])
-        np.maximum.at(last_untreated, units.codes[~treated], time[~treated])
-        if (last_untreated < first_treated).all():
-            ever = first_treated < periods.count
-            # With gaps in the panel, one common start may explain every unit.
-            common = last_untreated[ever].max(initial=-1) < first_treated.min()
-            return 1 if common else len(np.unique(first_treated[ever]))
+        if _starts(treated[head], units.codes[head], rank[periods.codes[head]]):  # most panels fail at a glance
+            starts = _starts(treated, units.codes, rank[periods.codes])
+            if starts:
+                return starts
     return 0
+
+
+def _starts(treated: Mask, units: Integers, time: Integers) -> int:
+    never = time.max() + 1
+    first_treated, last_untreated = np.full(units.max() + 1, never), np.full(units.max() + 1, -1)
+    np.minimum.at(first_treated, units[treated], time[treated])
+    np.maximum.at(last_untreated, units[~treated], time[~treated])
+    if not (last_untreated < first_treated).all():
+        return 0
+    ever = first_treated < never
+    # With gaps in the panel, one common start may explain every unit.
+    return 1 if last_untreated[ever].max(initial=-1) < first_treated.min() else len(np.unique(first_treated[ever]))

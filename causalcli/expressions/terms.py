@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from causalcli.errors import InputError, Place
 from causalcli.expressions.functions import MATHS, Signature, bound, check_calls
@@ -32,7 +33,10 @@ class Factor:
     spline: tuple[int, int] | None = None  # (columns, degree)
     label: str = field(default="", compare=False)
 
-    @property
+    def __hash__(self) -> int:
+        return hash(self.columns)  # factors are looked up for every block of rows, and hashing the tree is slow
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return self.expression.names
 

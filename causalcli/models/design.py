@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,11 +33,11 @@ class CodedTerm:
     full: tuple[bool, ...]  # for each factor: a dummy for every level, since no lower term stands for the first
     centred: bool  # every lower term is in the model, so centring the factors changes only the precision
 
-    @property
+    @cached_property
     def width(self) -> int:
         return math.prod(coder.width(full=full) for coder, full in zip(self.coders, self.full, strict=True))
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         if all(coder.is_number for coder in self.coders):
             return [self.label]
@@ -55,6 +56,15 @@ class Block:
     terms: tuple[CodedTerm, ...]
     conditioning: Conditioning | None = None
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for term in self.terms for name in term.names)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Each column's term."""
+        return tuple(term.label for term in self.terms for _ in range(term.width))
+
     @property
     def is_as_written(self) -> bool:
         """Whether each column is the user's own, but for its centre."""
@@ -62,14 +72,14 @@ class Block:
         return not replaced and not any(term.centred for term in self.terms)
 
     def columns(self, rows: Rows) -> Columns:
-        names = tuple(name for term in self.terms for name in term.names)
-        require_memory(8 * len(names) * len(rows.positions), "the design matrix")
-        values, start = np.empty((len(names), len(rows.positions))), 0
+        require_memory(8 * len(self.names) * len(rows.positions), "the design matrix")
+        values, start = np.empty((len(self.names), len(rows.positions))), 0
         for term in self.terms:
             values[start : start + term.width] = term.columns(rows)
             start += term.width
-        labels = tuple(term.label for term in self.terms for _ in range(term.width))
-        return Columns(values if self.conditioning is None else self.conditioning.apply(values), names, labels)
+        return Columns(
+            values if self.conditioning is None else self.conditioning.apply(values), self.names, self.labels
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +103,7 @@ class Design:
     def cluster_count(self) -> int | None:
         return self.coders[self.roles.cluster].width(full=True) if self.roles.cluster else None
 
-    @property
+    @cached_property
     def binary_outcome(self) -> bool:
         keys = self.survey.keys.get(self.roles.outcome, ())
         return self.coders[self.roles.outcome].truth is not None or set(keys) == {0, 1}

@@ -11,9 +11,9 @@ from causalcli.models.least_squares import Factored, factored, gram
 from causalcli.models.sample import CHUNK_ROWS, chunks
 from causalcli.parallel import ordered_map
 
-_CONVERGED = 1e-9  # the Newton decrement: twice the log-likelihood still to gain
+_CONVERGED = 1e-9  # the Newton decrement: twice the log-likelihood still to gain, before a last step squares it
 _MAX_STEPS = 200
-_WARM_START_ROWS = 20_000
+_WARM_START_ROWS = 25_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def fit_logit(columns: Floats, classes: Integers, count: int, weights: Floats | 
     for _ in range(_MAX_STEPS):
         factors = factored(information, 1e-13)
         step = factors.solve(gradient.ravel()).reshape(gradient.shape)
-        if (step * gradient).sum() < _CONVERGED:
+        if (step * gradient).sum() < _CONVERGED * max(len(classes) / 1000, 1) ** 1.5:
             return Logit(columns, classes, weights, coefficients + step, factors)
         for _ in range(60):
             trial = derivatives(coefficients + step)

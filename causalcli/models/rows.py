@@ -85,11 +85,14 @@ def complete_rows(roles: Roles, table: Table, *, refuse_missing: bool = False, w
 
 def factor_values(factor: Factor, columns: Mapping[str, Column], positions: Integers, *, whole: bool = True) -> Values:
     """The factor on rows that are complete in its columns."""
-    evaluator = Evaluator(factor.expression, columns)
-    evaluator.knows_all_levels = whole
-    values = evaluator.run()
-    assert not isinstance(values, float)  # a factor uses at least one column
-    if not isinstance(factor.expression.root, Name):
+    if isinstance(factor.expression.root, Name):
+        values = columns[factor.expression.root.name]
+    else:
+        evaluator = Evaluator(factor.expression, columns)
+        evaluator.knows_all_levels = whole
+        calculated = evaluator.run()
+        assert not isinstance(calculated, float)  # a factor uses at least one column
+        values = calculated
         undefined = values.codes < 0 if isinstance(values, Labels) else ~np.isfinite(values)
         if undefined.any():
             row = int(undefined.argmax())

@@ -197,10 +197,12 @@ class Sample:
             kept = rng.random(largest.count)[largest.codes] < chance
         else:
             if self.treatment.arms:
-                arms = self.received.astype(np.int64)
-                chance = np.minimum(most / len(self.treatment.arms) / np.maximum(np.bincount(arms), 1), 1)[arms]
-            kept = rng.random(len(self)) < chance
-        return self.reweighted(kept / chance * (most / len(self)))
+                by_arm = np.minimum(most / len(self.treatment.arms) / np.maximum(self.rows_by_arm, 1), 1)
+                chance = by_arm[self.received.astype(np.int64)]
+            kept = rng.random(len(self), dtype=np.float32) < chance
+        rows = np.flatnonzero(kept)
+        taken = self.take(rows)
+        return replace(taken, weights=taken.row_weights / chance[rows] * (most / len(self)))
 
     def plain(self) -> "Sample":
         """With the treatment entering on its own: no curves or interactions."""

@@ -13,10 +13,11 @@ from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
 from causalcli.results.truth import Figure
 from causalcli.simulation.model import Model
-from causalcli.simulation.noise import Units
+from causalcli.simulation.noise import BLOCK, Units
 from causalcli.simulation.sampler import DEFAULT_ROWS, chunk_size
 
 UNITS = 2**20
+_MOST_CELLS = 10_000_000
 _LONGEST_RUN, _FEWEST_RUNS = 100_000, 32
 
 Name = TypeVar("Name")
@@ -53,7 +54,9 @@ def batches_for(model: Model, n: int | None = None) -> Batches:
     calls = (node for one in model.spec.functions.values() for node in walk(one.root) if isinstance(node, Call))
     grouped = any(call.function == "group" or "per" in dict(call.keywords) for call in calls)
     length = min(n or model.spec.n or DEFAULT_ROWS, _LONGEST_RUN) if grouped else 1024
-    return Batches(model.spec.seed or 0, length, max(math.ceil(UNITS / length), _FEWEST_RUNS), chunk_size(model))
+    # Nothing is written, so there is memory for arrays long enough that threads seldom wait for Python's lock.
+    chunk = max(chunk_size(model), min(_MOST_CELLS // len(model.equations) // BLOCK, 4) * BLOCK)
+    return Batches(model.spec.seed or 0, length, max(math.ceil(UNITS / length), _FEWEST_RUNS), chunk)
 
 
 def jackknifed(statistic: Callable[..., Any], sums: Floats, magnitude: float) -> Figure | None:
