@@ -68,6 +68,8 @@ class _Comparison:
         """The shift in each contrast: to the flexible model and, for ols, to one whose effect varies as well."""
         flexible, request = self.model.sample, self.base.request
         if self.method in ("iv", "frontdoor"):
+            if self.base.errors == "hc3" and len(flexible.absorbed) > 1:
+                request = replace(request, se="hc1")  # an added category leaves no exact leverages
             return [self._shifts(infer(flexible, request))]
         if self.method == "ols":
             return [self._shifts(robust_linear(flexible, modifiers)) for modifiers in (None, self._modifiers())]

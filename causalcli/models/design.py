@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from causalcli.errors import InputError, NotEstimableError
+from causalcli.expressions.syntax import Name
 from causalcli.expressions.terms import Factor, Term
 from causalcli.expressions.values import Floats
 from causalcli.memory import require_memory
@@ -152,7 +153,7 @@ def learn_design(roles: Roles, passes: Passes, contrast: tuple[str, str] | None 
         (one for one in categories if coders[one].is_category), key=lambda one: coders[one].width(), default=None
     )
     category = largest if largest and coders[largest].width() > ABSORB_ABOVE else None
-    adjust = [term for term in roles.adjust if term.factors != (category,)]
+    adjust = _determined_last([term for term in roles.adjust if term.factors != (category,)])
     return Design(
         roles,
         found,
@@ -165,6 +166,13 @@ def learn_design(roles: Roles, passes: Passes, contrast: tuple[str, str] | None 
         None if roles.modifiers is None else coding.block(roles.modifiers, beside=()),
         category,
     )
+
+
+def _determined_last(terms: Sequence[Term]) -> list[Term]:
+    """`C(x)` before curves of x, which are then the ones dropped. The other way round is nearly singular."""
+    lone = (term.factors[0] for term in terms if len(term.factors) == 1)
+    categories = {one.columns for one in lone if one.category and isinstance(one.expression.root, Name)}
+    return sorted(terms, key=lambda term: term.columns in categories and not any(one.category for one in term.factors))
 
 
 def _require_rows(tally: Tally) -> None:

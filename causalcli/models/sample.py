@@ -8,7 +8,7 @@ import numpy as np
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.memory import require_memory
 from causalcli.models.coding import dummies, products
-from causalcli.models.groups import renumbered
+from causalcli.models.groups import is_constant_within, renumbered
 from causalcli.models.treatment import Basis, PlainBasis, Treatment
 
 Selection = slice | Integers
@@ -219,13 +219,15 @@ class Sample:
         return replace(self, treatment_terms=(*self.treatment_terms, term))
 
     def expanded(self) -> "Sample":
-        """With `category` as dummies, for models that cannot absorb it."""
+        """With `category` as dummies, for models that cannot absorb it. They replace the columns they determine."""
         if self.category is None:
             return self
         label, levels = self.category.label, self.category.count
         require_memory(3 * 8 * len(self) * levels, f"a dummy for each level of {label}")
         more = one_term(label, dummies(self.category.codes, levels)[1:])
-        return replace(self, covariates=self.covariates + more, category=None)
+        # Left in, a curve of the levels' codes would push out the last few dummies, and the rest be nearly singular.
+        varying = [not is_constant_within(column, self.category.codes) for column in self.covariates.values]
+        return replace(self, covariates=self.covariates.where(np.array(varying, dtype=bool)) + more, category=None)
 
     def with_outcome(self, outcome: Floats) -> "Sample":
         binary = bool(np.isin(outcome, (0, 1)).all())

@@ -152,3 +152,41 @@ def test_an_expectation_is_held_whichever_checks_are_named(options, verdict):
 def test_what_the_gate_cannot_honour_is_refused(options, message):
     with pytest.raises(causalcli.InputError, match=message):
         causalcli.refute(ROWS, **ADJUST, **options)
+
+
+def coded_as_numbers(levels):
+    """The confounder is a category whose codes look like a quantity; the effect is 1."""
+    rng = np.random.default_rng(2)
+    code, (noise, z) = rng.integers(0, levels, 3000), rng.normal(size=(2, 3000))
+    level = rng.normal(size=levels)[code]
+    treated = 1 * (level + z + rng.normal(size=3000) > 0)
+    return pd.DataFrame({"code": code, "Z": z, "T": treated, "Y": treated + 2 * level + noise, "site": code % 7})
+
+
+@pytest.mark.parametrize("method", ["gformula", "ipw", "aipw"])
+def test_many_codes_taken_for_a_number_are_named(method):
+    check = checks_of(coded_as_numbers(80), adjust="code", method=method, check="specification")["specification"]
+    assert check.verdict == "fail" and "Add C(code)" in check.message
+    assert float(re.search(r" to (\S+)\. Add", check.message)[1]) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("levels", [35, 48, 80])
+@pytest.mark.parametrize("method", ["ols", "gformula", "aipw"])
+def test_adding_the_category_beside_its_curve_is_the_category_alone(method, levels):
+    both, alone = (
+        causalcli.estimate(coded_as_numbers(levels), adjust=terms, method=method).estimates[0]
+        for terms in ("bs(code, df=6),C(code)", "C(code)")
+    )
+    assert (both.estimate, both.se) == pytest.approx((alone.estimate, alone.se), rel=1e-6)
+
+
+def test_specification_can_absorb_codes_beside_fixed_effects_with_hc3():
+    options = {"adjust": "code", "instrument": "Z", "fixed_effects": "site", "se": "hc3"}
+    checks = checks_of(coded_as_numbers(80), check="specification,overlap", **options)
+    assert checks["specification"].verdict == "pass"
+    assert checks["overlap"].message == "Does not apply to iv."
+
+
+@pytest.mark.parametrize(("options", "says"), [({"treatment": "dose"}, "a dose"), ({"fixed_effects": "year"}, "fixed")])
+def test_overlap_says_why_it_is_skipped(options, says):
+    assert says in checks_of(ROWS, check="overlap,missingness", **ADJUST, **options)["overlap"].message
