@@ -22,10 +22,9 @@ from causalcli.models.roles import Roles, involves
 from causalcli.options.analysis import Analysis
 from causalcli.options.fields import flag, split_list
 from causalcli.options.methods import CLUSTER_ERRORS
+from causalcli.options.usual_names import USUAL_NAMES, usual_name
 from causalcli.spec.model import Spec
 from causalcli.words import listed
-
-_DEFAULT_NAMES = {"treatment": ("T", "treatment"), "outcome": ("Y", "outcome")}
 
 
 @dataclass(frozen=True)
@@ -91,13 +90,11 @@ def _main_role(role: str, analysis: Analysis, spec: Spec | None, header: Header)
     stated = getattr(analysis, role) or getattr(spec, role, None)
     if stated:
         return header.factor(stated, role)
-    # An exact name first: beside `treatment`, a column `t` is more likely to be time.
-    names = _DEFAULT_NAMES[role]
-    found = [*(name for name in names if name in header.columns), *filter(None, map(header.find, reversed(names)))]
-    if not found:
-        cause = f"which column is the {role}? None is called {listed(names, 'or')}"
+    found = usual_name(role, header.columns, header.find)
+    if found is None:
+        cause = f"which column is the {role}? None is called {listed(USUAL_NAMES[role], 'or')}"
         raise InputError(cause, f"name it with --{role}; the columns are {listed(header.columns, limit=30)}")
-    return column_factor(found[0])
+    return column_factor(found)
 
 
 def _from_formula(

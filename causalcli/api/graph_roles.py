@@ -9,6 +9,7 @@ from causalcli.errors import InputError, Place
 from causalcli.expressions.terms import Term, parse_factor, parse_formula, parse_terms
 from causalcli.options.analysis import Analysis
 from causalcli.options.fields import flag, resolve
+from causalcli.options.usual_names import usual_name
 from causalcli.spec.model import Spec
 from causalcli.words import listed
 
@@ -40,8 +41,8 @@ def graph_roles(spec: Spec, given: Mapping[str, object]) -> GraphRoles:
         response, terms = reader.placed("formula", lambda: parse_formula(formula, reader.find, spec.graph.nodes))
         adjusted = _used(terms)
         modelled = next(iter(adjusted), None), next(iter(response.columns), None)
-    treatment = reader.one("treatment", analysis.treatment or spec.treatment or modelled[0], "T")
-    outcome = reader.one("outcome", analysis.outcome or modelled[1] or spec.outcome, "Y")
+    treatment = reader.one("treatment", analysis.treatment or spec.treatment or modelled[0])
+    outcome = reader.one("outcome", analysis.outcome or modelled[1] or spec.outcome)
     instruments = reader.several("instrument", analysis.instrument)
     mediators = reader.several("mediator", analysis.mediator)
     if analysis.adjust is not None:
@@ -80,9 +81,9 @@ class _Reader:
     def several(self, option: str, items: Iterable[str]) -> Names:
         return _used(self.placed(option, lambda: parse_terms(items, self.find, self.spec.graph.nodes, flag(option))))
 
-    def one(self, option: str, text: str | None, letter: str) -> str | None:
+    def one(self, option: str, text: str | None) -> str | None:
         if text is None:
-            return next((name for name in (letter, option) if name in self.spec.graph.observed), None)
+            return usual_name(option, self.spec.graph.observed)
         used = self.placed(option, lambda: parse_factor(text, self.find, self.spec.graph.nodes, flag(option))).columns
         if len(used) > 1:
             raise InputError(f"the {option} {text} uses {listed(used)}", "make it one variable of the graph")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from causalcli.errors import InputError
+from causalcli.options.usual_names import usual_name
 from causalcli.spec.model import Spec
 from causalcli.tables.table import Source, Table, Use
 from causalcli.words import suggestion
@@ -23,7 +24,10 @@ def columns_of(spec: Spec, source: Source) -> dict[str, str]:
 
 def read_variables(spec: Spec, source: Source, columns: Mapping[str, str], names: Iterable[str]) -> Table:
     """Under the variables' own names."""
-    roles = {spec.treatment or "T": Use.RESPONSE, spec.outcome or "Y": Use.OUTCOME}
+    roles = {
+        spec.treatment or usual_name("treatment", spec.graph.nodes): Use.RESPONSE,
+        spec.outcome or usual_name("outcome", spec.graph.nodes): Use.OUTCOME,
+    }
     wanted = {name: roles.get(name, Use.COVARIATE) for name in names}
     table = source.read({columns[name]: use for name, use in wanted.items()})
     return Table({name: table.columns[columns[name]] for name in wanted}, table.rows)

@@ -10,6 +10,7 @@ import numpy as np
 from causalcli.errors import InputError
 from causalcli.expressions.values import Column, Labels, is_missing
 from causalcli.options.analysis import Reading
+from causalcli.options.usual_names import usual_name
 from causalcli.spec.writing import edge_name, settings_lines, yaml_text
 from causalcli.tables.opening import open_data
 from causalcli.tables.table import Source, Use
@@ -26,7 +27,8 @@ def starter_spec(data: object, reading: Reading, target: Path) -> str:
     with open_data(data, reading) as source:
         source.gather({}, next)  # a fault of the whole file is not one of each column
         described = _descriptions(source, source.columns)
-    names = {unicodedata.normalize("NFC", name).strip(): text for name, text in described.items() if name.strip()}
+        usual = [usual_name(role, source.columns, source.find) for role in ("treatment", "outcome")]
+    names = {_variable(name): text for name, text in described.items() if name.strip()}
     lines = [_INTRODUCTION]
     if isinstance(data, str | os.PathLike) and data != "-":
         path = Path(data) if Path(data).is_absolute() else Path(os.path.relpath(data, target.parent))
@@ -35,7 +37,7 @@ def starter_spec(data: object, reading: Reading, target: Path) -> str:
     width = min(max(len(yaml_text(name)) for name in names), 30) + 1
     lines += [f"  {yaml_text(name) + ':':<{width}}  # {text}" for name, text in names.items()]
 
-    treatment, outcome = _usual(names, "T", "treatment"), _usual(names, "Y", "outcome")
+    treatment, outcome = (column and _variable(column) for column in usual)
     lines.append("")
     for role, name in (("treatment", treatment), ("outcome", outcome)):
         lines.append(f"{role}: {name}" if name else f"{role}:  # name one of the variables")
@@ -52,8 +54,8 @@ def starter_spec(data: object, reading: Reading, target: Path) -> str:
     return "\n".join([*lines, *[""] * bool(settings), *settings]) + "\n"
 
 
-def _usual(names: dict[str, str], *candidates: str) -> str | None:
-    return next((name for candidate in candidates for name in names if name.casefold() == candidate.casefold()), None)
+def _variable(column: str) -> str:
+    return unicodedata.normalize("NFC", column).strip()
 
 
 def _descriptions(source: Source, names: tuple[str, ...]) -> dict[str, str]:

@@ -159,3 +159,12 @@ def test_a_treatment_that_does_not_vary_by_itself_is_refused(write, treatment):
     w = rng.integers(0, 2, 200)
     with pytest.raises(causalcli.NotEstimableError, match="effect of T on Y"):
         causalcli.fit(write(GRAPH), pd.DataFrame({"W": w, "T": treatment(w), "Y": w + rng.normal(size=200)}))
+
+
+@pytest.mark.parametrize("name", ["T", "treatment"])
+def test_a_treatment_by_either_usual_name_must_vary_by_itself(causal, write, tmp_path, name):
+    rng = np.random.default_rng(0)
+    w = rng.integers(0, 2, 200)
+    pd.DataFrame({"W": w, name: w, "Y": w + rng.normal(size=200)}).to_csv(tmp_path / "rows.csv", index=False)
+    done = causal("fit", write(GRAPH.replace("T", name)), "rows.csv", "-o", "learned.yaml", code=3)
+    assert f"cannot learn the effect of {name}" in done.stderr

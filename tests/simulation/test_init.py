@@ -46,3 +46,10 @@ def test_a_starter_from_any_columns_loads_and_claims_no_edge(causal, write, tmp_
 def test_a_file_without_rows_starts_nothing(causal, write, tmp_path):
     assert "no rows" in causal("init", "--data", write("a,b\n", "rows.csv"), code=2).stderr
     assert not (tmp_path / "causal.yaml").exists()
+
+
+@pytest.mark.parametrize("header", ["t,treatment,y,outcome", "t,Treatment,y,Outcome"])
+def test_a_starter_does_not_take_time_for_the_treatment(causal, write, tmp_path, header):
+    causal("init", "--data", write(f"{header}\n1,0,5,2\n2,1,6,3\n", "rows.csv"))
+    spec = load_spec(tmp_path / "causal.yaml")
+    assert [spec.treatment, spec.outcome] == header.split(",")[1::2]

@@ -9,6 +9,7 @@ from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.values import Column, Integers, Labels, is_missing
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import options_of
+from causalcli.options.usual_names import usual_name
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
 from causalcli.results.fit import LearnedVariable, Moments
@@ -112,7 +113,9 @@ def _checked(name: str, column: Column) -> Column:
 
 def _require_distinct_treatment(spec: Spec, parents: Mapping[str, list[str]], columns: Mapping[str, Column]) -> None:
     """Otherwise its effect would be learned as zero, or as that of another cause."""
-    treatment = spec.treatment or "T"
+    treatment = spec.treatment or usual_name("treatment", spec.graph.nodes)
+    if treatment is None:
+        return
     affected = {treatment}
     for name in causal_order(parents, dict.fromkeys(spec.graph.edges)):
         if not affected.isdisjoint(parents[name]):
