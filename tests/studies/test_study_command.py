@@ -132,3 +132,11 @@ def test_bad_options_are_refused_by_name(causal, write, arguments, message):
 def test_options_for_reading_data_are_refused_in_python(write):
     with pytest.raises(causalcli.InputError, match="cannot honour --na"):
         causalcli.study(write(TRIAL), na="-99")
+
+
+def test_a_score_table_that_would_pass_80_columns_is_split(causal, write):
+    arguments = ["-n", "100,200", "--runs", 4, "--sweep", "effect=0,0.25", "--refute", "--check", "specification"]
+    lines = causal("study", write(COLLIDER), *arguments, "--method", "ols,gformula").stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    headers = [line.split()[3:] for line in lines if line.split()[:3] == ["n", "effect", "method"]]
+    assert headers == [["truth", "bias", "RMSE"], ["coverage", "power", "refuted"]]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from causalcli.render.blocks import Block, Bullets, Cell, Facts, Heading, Paragraph, Table
+from causalcli.render.blocks import Block, Bullets, Cell, Facts, Heading, Paragraph, Table, as_cell
 from causalcli.render.pages.answer import contrast_text
 from causalcli.results.study import SampleSize, StudyCell, StudyResult
 from causalcli.words import listed, number, percent
@@ -11,6 +11,7 @@ from causalcli.words import listed, number, percent
 Keyed = StudyCell | SampleSize
 Columns = dict[str, Callable[[StudyCell], str | Cell]]
 
+_WIDEST_TABLE = 80
 _ESTIMANDS = {
     "ate": "the average effect (ATE)",
     "att": "the average effect on the treated (ATT)",
@@ -22,7 +23,7 @@ _ESTIMANDS = {
 
 def page(result: StudyResult) -> list[Block]:
     blocks: list[Block] = [Heading(f"Study of the effect of {result.treatment} on {result.outcome}"), _facts(result)]
-    blocks += [_scores(result), Paragraph(" ".join(_legend(result)), "quiet")]
+    blocks += [*_scores(result), Paragraph(" ".join(_legend(result)), "quiet")]
     if result.adjustment_reasons:
         blocks += [Paragraph("The graph rejects this analysis.", "bad"), Bullets(result.adjustment_reasons)]
     return [*blocks, *_verdicts(result), *_sample_sizes(result)]
@@ -98,14 +99,32 @@ def _share(value: float | None, error: float | None) -> str:
     return "n/a" if value is None or error is None else f"{value:.1%} ({100 * error:.1f})"
 
 
-def _scores(result: StudyResult) -> Table:
-    cells, keys = result.cells, distinctions(result)
+def _scores(result: StudyResult) -> list[Table]:
+    """One table if it fits a terminal; otherwise one for the estimates, and one for the shares of runs."""
+    errors, shares = _error_columns(result), _share_columns(result)
+    whole = _table(result, errors | shares)
+    return [whole] if _width(whole) <= _WIDEST_TABLE else [_table(result, errors), _table(result, shares)]
+
+
+def _width(table: Table) -> int:
+    columns = zip(table.header, *table.rows, strict=True)
+    return sum(max(len(as_cell(value).text) for value in column) + 2 for column in columns) - 2
+
+
+def _error_columns(result: StudyResult) -> Columns:
+    cells = result.cells
     decimals = _decimals([cell.mc_se.bias for cell in cells])
     rmse_decimals = _decimals([cell.mc_se.rmse for cell in cells])
     columns: Columns = {} if _has_one_truth(result) else {"truth": _true_value}
-    columns |= {
+    return columns | {
         "bias": lambda one: _with_error(one.bias, one.mc_se.bias, decimals),
         "RMSE": lambda one: _with_error(one.rmse, one.mc_se.rmse, rmse_decimals),
+    }
+
+
+def _share_columns(result: StudyResult) -> Columns:
+    cells = result.cells
+    columns: Columns = {
         "coverage": lambda one: Cell(
             _share(one.coverage, one.mc_se.coverage), "bad" if result.undercovers(one) else "plain"
         ),
@@ -115,6 +134,11 @@ def _scores(result: StudyResult) -> Table:
         columns["failed"] = lambda one: f"{one.failures:,} ({one.mc_se.failures:.0f})"
     if any(cell.refuted is not None for cell in cells):
         columns["refuted"] = lambda one: _share(one.refuted, one.mc_se.refuted)
+    return columns
+
+
+def _table(result: StudyResult, columns: Columns) -> Table:
+    cells, keys = result.cells, distinctions(result)
     sized = len({cell.n for cell in cells}) > 1
     rows = [
         [*[f"{cell.n:,}"] * sized, *(read(cell) for _, read in keys), *(read(cell) for read in columns.values())]
