@@ -25,8 +25,7 @@ def tracked(items: Iterable[Item], label: str, total: int | None = None) -> Iter
         if now >= due and done != total:
             due = now + _THEN_EVERY
             if total and done < total:
-                LOGGER.info(
-                    "%s: %d%%, about %.0f s left", label, 100 * done / total, (now - start) * (total / done - 1)
-                )
+                left = max((now - start) * (total / done - 1), 1)
+                LOGGER.info("%s: %d%%, about %.0f s left", label, 100 * done / total, left)
             else:
                 LOGGER.info("%s: %.0f s so far", label, now - start)

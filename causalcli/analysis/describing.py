@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from causalcli.analysis.question import Question
 from causalcli.expressions.parser import quoted_name
-from causalcli.expressions.syntax import Name
-from causalcli.expressions.terms import Factor
+from causalcli.expressions.syntax import Call, Name
+from causalcli.expressions.terms import Factor, Term
 from causalcli.expressions.values import value_label
 from causalcli.models.design import Design
 from causalcli.models.linear import LinearFit
@@ -35,7 +35,7 @@ def estimate_result(
     notices: Sequence[Notice],
 ) -> EstimateResult:
     roles, tally = question.roles, design.tally
-    terms = [_written(term.label, term.factors) for term in (*roles.treatment_terms, *roles.adjust)]
+    terms = [_in_formula(term) for term in (*roles.treatment_terms, *roles.adjust)]
     events = {
         factor.label: coder.levels[int(coder.truth.argmax())]
         for factor in (roles.treatment, roles.outcome)
@@ -74,6 +74,14 @@ def _written(label: str, factors: Sequence[Factor]) -> str:
     return quoted_name(label) if [factor.expression.root for factor in factors] == [Name(label)] else label
 
 
+def _in_formula(term: Term) -> str:
+    """A treatment such as `dose > 0` needs no I() as a flag, but does beside other terms."""
+    factor, *others = term.factors
+    root, text = factor.expression.root, factor.expression.text
+    is_bare = not others and not isinstance(root, Name | Call) and term.label == text[slice(*root.span)]
+    return f"I({term.label})" if is_bare else _written(term.label, term.factors)
+
+
 def about_design(question: Question, design: Design, linear: LinearFit) -> Iterator[Notice]:
     roles = question.roles
     adjusted = {term.label for term in roles.adjust}
@@ -82,6 +90,7 @@ def about_design(question: Question, design: Design, linear: LinearFit) -> Itera
         yield Notice("redundant-term", f"dropped {listed(redundant)}: constant, or determined by the other terms.")
     if absorbed:
         yield Notice("absorbed-term", f"dropped {listed(absorbed)}: absorbed by {listed(linear.layout.absorbed)}.")
+    yield from _about_cluster_codes(design, [*redundant, *absorbed])
     if design.tally.weightless:
         yield Notice("zero-weight", f"left out {counted(design.tally.weightless, 'row')} of weight zero.")
     if design.treatment.arms is None:
@@ -95,6 +104,17 @@ def about_design(question: Question, design: Design, linear: LinearFit) -> Itera
         if not has_causal_path(*asked):
             message = f"the graph has no causal path from {roles.treatment.label} to {roles.outcome.label}"
             yield Notice("no-causal-path", f"{message}: by it, the effect is zero.")
+
+
+def _about_cluster_codes(design: Design, dropped: Sequence[str]) -> Iterator[Notice]:
+    cluster = design.roles.cluster
+    if cluster is None or cluster.label in dropped:
+        return
+    as_number = replace(cluster, category=False)
+    if any(term.factors == (as_number,) for term in design.roles.adjust) and design.coders[as_number].is_number:
+        name = _written(cluster.label, (cluster,))
+        message = f"{cluster.label} names the clusters, but is adjusted for as a number, in a straight line."
+        yield Notice("cluster-as-number", f"{message} If its values are only labels, adjust for 'C({name})'.")
 
 
 def _about_dose(design: Design) -> Iterator[Notice]:

@@ -1,7 +1,7 @@
 """Running each method on each subgroup."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,9 +19,10 @@ from causalcli.expressions.values import Integers
 from causalcli.models.category import effect_modifiers
 from causalcli.models.groups import rows_by_group
 from causalcli.models.linear import LinearFit, Regression
+from causalcli.models.roles import Roles
 from causalcli.models.sample import CHUNK_ROWS, Grouping, Sample
 from causalcli.results.base import Notice
-from causalcli.results.estimate import Balance, Effect, EstimateResult
+from causalcli.results.estimate import Balance, Effect, EstimateResult, Heterogeneity
 
 MAX_SUBGROUPS = 200
 
@@ -58,12 +59,11 @@ class Finding:
     def effects(self) -> list[Effect]:
         return marked(self.inference.effects(self.group), self.overlap)
 
-    def notices(self) -> Iterator[Notice]:
+    def notices(self, roles: Roles) -> Iterator[Notice]:
         instruments = self.inference.fit.instruments
         weak = [describing.weak_instrument(instruments)] if instruments and instruments.weak else []
-        where = "" if self.group is None else f"in the subgroup {self.group}, "
         for notice in (*self.inference.notices, *overlap_notices(self.effects, self.overlap), *weak):
-            yield replace(notice, message=where + notice.message)
+            yield replace(notice, message=_where(roles, self.group) + notice.message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,42 +75,32 @@ class Findings:
 
 def find(prepared: Prepared, origin: describing.Origin, *, final: bool = False) -> Findings:
     """With `final`, this is the answer to quote: statsmodels fits it, and it gives way to a better default."""
-    question, sample = prepared.question, prepared.sample
-    groups = _subgroups(prepared)
+    question, roles, groups = prepared.question, prepared.question.roles, _subgroups(prepared)
     requests = [replace(request, through_statsmodels=final) for request in prepared.requests]
     # Least squares names a term that determines the treatment or adds nothing, whichever method is to run.
-    linear = None if question.methods[0] in ("ols", "iv") and not question.roles.by else _screened(sample)
-    parts = [part for request in requests for part in _on_each(groups, request)]
-    naive = list(_on_each([(name, rows, one.unadjusted()) for name, rows, one in groups], naive_request(requests[0])))
+    linear = None if question.methods[0] in ("ols", "iv") and not roles.by else _screened(prepared.sample)
+    parts = [part for request in requests for part in _on_each(roles, groups, request)]
+    unadjusted = [(name, rows, sample.unadjusted()) for name, rows, sample in groups]
+    naive = list(_on_each(roles, unadjusted, naive_request(requests[0])))
     linear = linear or parts[0].inference.fit.linear
     assert linear is not None
     notices = [*describing.about_design(question, prepared.design, linear), *_staggered(prepared)]
     answer = requests[0].method
-    if (
-        answer == "ols"
-        and not question.analysis.method
-        and any(effect_varies(one.sample, one.inference) for one in parts)
-    ):
+    by_default = answer == "ols" and not question.analysis.method
+    if by_default and any(effect_varies(part.sample, part.inference) for part in parts):
         notices.append(describing.effect_varies(final))
         if final:
             parts, answer = [*parts, *map(_standardised, parts)], "gformula"
-    tests = [
-        test
-        for start in range(0, len(parts) if question.roles.by else 0, len(groups))
-        for test in heterogeneity(
-            sample,
-            [rows for _, rows, _ in groups if rows is not None],
-            [part.inference for part in parts[start : start + len(groups)]],
-        )
-    ]
+    by_method = [parts[start : start + len(groups)] for start in range(0, len(parts), len(groups))]
+    tests = [test for own in by_method for test in _heterogeneity(prepared.sample, own)] if roles.by else []
     result = describing.estimate_result(
         question,
         prepared.design,
         origin,
-        naive=_by_contrast([part.inference.effects(part.group) for part in naive], len(groups)),
-        estimates=_by_contrast([part.effects for part in parts], len(groups)),
+        naive=_by_contrast(part.inference.effects(part.group) for part in naive),
+        estimates=[effect for own in by_method for effect in _by_contrast(part.effects for part in own)],
         answer=answer,
-        notices=[*notices, *(notice for part in parts for notice in part.notices())],
+        notices=[*notices, *(notice for part in parts for notice in part.notices(roles))],
     )
     tables = (table for part in parts for table in _balance(prepared, part))
     return Findings(prepared, parts, replace(result, heterogeneity=tuple(tests), balance=tuple(tables)))
@@ -131,20 +121,25 @@ def _subgroups(prepared: Prepared) -> list[Subgroup]:
     return [(name, rows, prepared.sample.take(rows)) for name, rows in zip(coder.levels, members, strict=True)]
 
 
-def _on_each(groups: Sequence[Subgroup], request: Request) -> Iterator[Finding]:
+def _on_each(roles: Roles, groups: Sequence[Subgroup], request: Request) -> Iterator[Finding]:
     for name, rows, sample in groups:
-        with _naming_subgroup(name):
-            yield Finding(sample, infer(sample, request), name, rows)
+        try:
+            inference = infer(sample, request)
+        except NotEstimableError as error:
+            if name is None:
+                raise
+            raise NotEstimableError(_where(roles, name) + error.cause, error.fix) from None
+        yield Finding(sample, inference, name, rows)
 
 
-@contextmanager
-def _naming_subgroup(name: str | None) -> Iterator[None]:
-    try:
-        yield
-    except NotEstimableError as error:
-        if name is None:
-            raise
-        raise NotEstimableError(f"in the subgroup {name}, {error.cause}", error.fix) from None
+def _where(roles: Roles, group: str | None) -> str:
+    return "" if roles.by is None else f"in the subgroup where {roles.by.label} is {group}, "
+
+
+def _heterogeneity(whole: Sample, parts: Sequence[Finding]) -> Iterable[Heterogeneity]:
+    """`parts` are one method's subgroups."""
+    members = [part.rows for part in parts if part.rows is not None]
+    return heterogeneity(whole, members, [part.inference for part in parts])
 
 
 def _screened(sample: Sample) -> LinearFit:
@@ -159,11 +154,11 @@ def _screened(sample: Sample) -> LinearFit:
 
 def _staggered(prepared: Prepared) -> list[Notice]:
     """Units and periods may be fixed effects, or categories among the terms."""
+    if not {"ols", "iv"} & {*prepared.question.methods}:
+        return []
     coders, values = prepared.design.coders, prepared.rows.values
     factors = [term.factors[0] for term in prepared.question.roles.adjust if len(term.factors) == 1]
     categories = [Grouping(one.label, coders[one].codes(values[one])) for one in factors if coders[one].is_category]
-    if not {"ols", "iv"} & {*prepared.question.methods}:
-        return []
     notice = staggered_adoption(prepared.sample, [*prepared.sample.fixed_effects, *categories])
     return [notice] if notice else []
 
@@ -183,7 +178,5 @@ def _standardised(part: Finding) -> Finding:
     return replace(part, inference=replace(robust_linear(sample, effect_modifiers(sample)), request=request))
 
 
-def _by_contrast(effects: Sequence[Sequence[Effect]], groups: int) -> list[Effect]:
-    """From method, subgroup, contrast to method, contrast, subgroup."""
-    methods = (effects[start : start + groups] for start in range(0, len(effects), groups))
-    return [effect for method in methods for contrast in zip(*method, strict=True) for effect in contrast]
+def _by_contrast(by_subgroup: Iterable[Sequence[Effect]]) -> list[Effect]:
+    return [effect for contrast in zip(*by_subgroup, strict=True) for effect in contrast]

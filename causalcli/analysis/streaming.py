@@ -1,4 +1,8 @@
-"""Least squares on data that are never held in memory. The answers are those of `findings`, to rounding."""
+"""Least squares on data that are never held in memory.
+
+Its answers are those of `findings`, to rounding. The by-arm model is always linear, and the test of whether it is
+needed has sums alone to go on, so a close call can go the other way.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

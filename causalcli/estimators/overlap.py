@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from causalcli.expressions.values import Integers
 from causalcli.models.category import summarised
 from causalcli.models.coding import dummies
 from causalcli.models.curves import clear_curves
@@ -20,6 +21,7 @@ MAX_STRANDED = 0.10
 _RARE = 0.01
 JUDGED_ROWS = 40_000
 _MOST_COEFFICIENTS, _FEWEST_UNITS = 1000, 10
+_POPULATIONS = {"ate": "the rows", "att": "the treated", "atc": "the controls", "ato": "the overlap population"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,7 @@ class Overlap:
         return self.stranded[estimand] <= MAX_STRANDED
 
     def finding(self, estimand: str) -> str:
-        who = {"ate": "the rows", "att": "the treated", "atc": "the controls", "ato": "the overlap population"}[
-            estimand
-        ]
-        found = f"{percent(self.stranded[estimand])} of {who} have almost no chance of the other arm"
+        found = f"{percent(self.stranded[estimand])} of {_POPULATIONS[estimand]} have almost no chance of the other arm"
         if self.supports(estimand):
             return f"{found} (the limit is {MAX_STRANDED:.0%})"
         others = [one for one in ESTIMANDS if self.supports(one)]
@@ -67,18 +66,23 @@ def judge_overlap(sample: Sample, seed: int, propensity: Propensity | None = Non
     """One judgement a contrast; None where a propensity has no meaning, or cannot be fitted well."""
     if sample.treatment.arms is None or sample.fixed_effects:
         return None
-    if propensity is None:
-        sample = summarised(sample).thinned(JUDGED_ROWS, seed)
-        clusters, arms, width = sample.clusters, len(sample.treatment.arms or ()), len(sample.covariates)
-        by_cluster = clusters is not None and is_constant_within(sample.received, clusters.codes)
-        units = clusters.codes if clusters and by_cluster else np.arange(len(sample))
-        # Among a few units, even a randomised treatment can be told apart by the terms.
-        counts = [np.count_nonzero(np.bincount(units[sample.received == arm])) for arm in range(arms)]
-        fewest = max(min(counts[arm] for arm in pair) for pair in sample.treatment.pairs) if all(counts) else 0
-        if not 0 < (arms - 1) * width <= _MOST_COEFFICIENTS or fewest < max(_FEWEST_UNITS, 2 * width):
-            return None
-        sample, propensity = (sample, fit_propensity(sample)) if by_cluster else _with_curves(sample)
-    return _judged(sample, propensity)
+    if propensity is not None:
+        return _judged(sample, propensity)
+    sample = summarised(sample).thinned(JUDGED_ROWS, seed)
+    clusters = sample.clusters
+    if clusters is not None and is_constant_within(sample.received, clusters.codes):
+        return _judged(sample, fit_propensity(sample)) if _can_judge(sample, clusters.codes) else None
+    return _judged(*_with_curves(sample)) if _can_judge(sample, np.arange(len(sample))) else None
+
+
+def _can_judge(sample: Sample, units: Integers) -> bool:
+    """`units` are what the treatment was given to. Among a few, even a randomised one is told apart by the terms."""
+    arms, width = len(sample.treatment.arms or ()), len(sample.covariates)
+    counts = [np.count_nonzero(np.bincount(units[sample.received == arm])) for arm in range(arms)]
+    if not all(counts) or not 0 < (arms - 1) * width <= _MOST_COEFFICIENTS:
+        return False
+    needed = max(_FEWEST_UNITS, 2 * width)
+    return any(all(counts[arm] >= needed for arm in pair) for pair in sample.treatment.pairs)
 
 
 def _with_curves(sample: Sample) -> tuple[Sample, Propensity]:

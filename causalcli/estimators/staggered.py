@@ -27,7 +27,7 @@ def staggered_adoption(sample: Sample, factors: Sequence[Grouping]) -> Notice | 
             weights = (residual * sample.row_weights)[treated]
             weights /= weights.sum()
             negative = weights < -1e-9 * np.abs(weights).max()
-            found = "no treated row negative weight here, but weight the rows unevenly"
+            found = "the treated rows uneven weights, though none is negative here"
             if negative.any():
                 total = weights[negative].sum()
                 found = f"{percent(negative.mean())} of the treated rows negative weight, {total:.3f} in all"

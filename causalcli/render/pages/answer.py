@@ -1,6 +1,7 @@
 """An estimate in plain sentences."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 
 from causalcli.results.estimate import Contrast, Effect, EstimateResult
@@ -59,6 +60,8 @@ def _finding(result: EstimateResult, effect: Effect, written: Written) -> str:
     adjusted = bool(
         result.adjust or result.fixed_effects or effect.method in ("iv", "frontdoor") or result.adjustment_valid
     )
+    if re.search(r"[<>=]", treatment) and not treatment.endswith(")"):
+        treatment = f"({treatment})"
     action = (
         f"one unit more of {treatment}"
         if contrast is None

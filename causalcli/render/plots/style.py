@@ -23,7 +23,7 @@ Plot = Callable[[], Figure]
 
 # Okabe and Ito's colours, which stay distinct with every common kind of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-PURPLE, SKY, YELLOW = "#cc79a7", "#56b4e9", "#f0e442"
+PURPLE, SKY = "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#222222", "#777777", "#e6e6e6"
 SERIES = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INK)
 FONT_SIZE = 10
