@@ -48,8 +48,11 @@ class Flexible:
         return replace(self.sample, covariates=self.sample.covariates[: len(self.original.covariates) + columns])
 
 
-def flexible_model(sample: Sample, variables: Mapping[str, Floats], *, curved_dose: bool) -> Flexible:
-    """`variables` are the numbers behind the adjustment terms. With `curved_dose`, two doses need not lie on a line."""
+def flexible_model(sample: Sample, variables: Mapping[str, Floats], *, dose: str | None) -> Flexible:
+    """`variables` are the numbers behind the adjustment terms.
+
+    With `dose`, the treatment as it is typed, two doses need not lie on a line.
+    """
     screen = _Screen(sample)
     candidates = [one for label, values in variables.items() for one in screen.curves(label, values)]
     chosen = list(_fitting(sample, sorted([*candidates, *screen.products()], key=lambda one: -one.score)))
@@ -57,10 +60,10 @@ def flexible_model(sample: Sample, variables: Mapping[str, Floats], *, curved_do
     is_curve = [False] * len(sample.covariates) + [one.is_curve for one, columns in chosen for _ in columns.names]
     flexible = replace(sample, covariates=covariates, category=sample.category or screen.codes(variables))
     treatment = sample.treatment
-    if curved_dose and treatment.arms is None and not treatment.is_slope and sample.is_plain:
+    if dose and treatment.arms is None and not treatment.is_slope and sample.is_plain:
         distinct = few_values(sample.received)
         basis = _DoseBends(sample.received if distinct is None else distinct)
-        term = TreatmentTerm(basis, f"bs({treatment.label}, df={len(basis.names) + 2})")
+        term = TreatmentTerm(basis, f"bs({dose}, df={len(basis.names) + 2})")
         flexible = replace(flexible, treatment_terms=(*sample.treatment_terms, term))
     clear = tuple(one.label for one, _ in chosen if one.score > CLEAR)
     return Flexible(sample, flexible, covariates.where(np.array(is_curve, dtype=bool)), clear)

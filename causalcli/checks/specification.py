@@ -13,7 +13,7 @@ from causalcli.analysis.findings import Finding
 from causalcli.checks.base import Context, Trial, about, bonferroni, effect_unit
 from causalcli.checks.culprits import culprits
 from causalcli.checks.flexible import ROWS_PER_COLUMN, Flexible, flexible_model
-from causalcli.checks.variables import adjusted_variables
+from causalcli.checks.variables import adjusted_variables, written
 from causalcli.errors import NotEstimableError
 from causalcli.estimators.inference import Inference, infer
 from causalcli.estimators.shifts import Shift, robust_linear, shifts_between
@@ -58,8 +58,9 @@ class _Comparison:
     def __init__(self, context: Context, part: Finding) -> None:
         self.gate, self.part, self.method, whole = context.gate, part, part.request.method, part.sample
         sample = whole.thinned(_MOST_CELLS // (_TYPICAL_WIDTH + 2 * len(whole.covariates)), part.request.seed)
-        variables = adjusted_variables(context.findings.prepared, sample)
-        self.model: Flexible = flexible_model(sample, variables, curved_dose=self.method in ("ols", "gformula"))
+        prepared = context.findings.prepared
+        dose = written(prepared.question.roles.treatment) if self.method in ("ols", "gformula") else None
+        self.model: Flexible = flexible_model(sample, adjusted_variables(prepared, sample), dose=dose)
         self.base = robust_linear(whole) if self.method == "ols" else part.as_difference
         self.least_rows = min(sample.rows_by_arm, default=len(sample) // 2)
         self.rivals = self._rivals()

@@ -5,8 +5,15 @@ import numpy as np
 from causalcli.analysis.prepared import Prepared
 from causalcli.expressions.parser import quoted_name
 from causalcli.expressions.syntax import Name
+from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Floats, Labels
 from causalcli.models.sample import Sample
+
+
+def written(factor: Factor) -> str:
+    """Its number, as it would be typed inside a term."""
+    root = factor.expression.root
+    return quoted_name(root.name) if isinstance(root, Name) else factor.expression.text[slice(*root.span)]
 
 
 def adjusted_variables(prepared: Prepared, sample: Sample) -> dict[str, Floats]:
@@ -16,8 +23,7 @@ def adjusted_variables(prepared: Prepared, sample: Sample) -> dict[str, Floats]:
     for factor in dict.fromkeys(factor for term in prepared.question.roles.adjust for factor in term.factors):
         values, root = rows.values[factor], factor.expression.root
         if isinstance(values, np.ndarray):
-            text = quoted_name(root.name) if isinstance(root, Name) else factor.expression.text[slice(*root.span)]
-            found[text] = values[index]
+            found[written(factor)] = values[index]
         for name in () if isinstance(root, Name) else factor.columns:
             column = prepared.table.columns[name]
             if not isinstance(column, Labels):

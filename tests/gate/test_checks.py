@@ -190,3 +190,12 @@ def test_specification_can_absorb_codes_beside_fixed_effects_with_hc3():
 @pytest.mark.parametrize(("options", "says"), [({"treatment": "dose"}, "a dose"), ({"fixed_effects": "year"}, "fixed")])
 def test_overlap_says_why_it_is_skipped(options, says):
     assert says in checks_of(ROWS, check="overlap,missingness", **ADJUST, **options)["overlap"].message
+
+
+def test_the_curve_advised_for_a_dose_can_be_pasted():
+    rows = ROWS.assign(Y=ROWS["dose"] ** 2 + ROWS["V"]).rename(columns={"dose": "daily dose"})
+    options = {"treatment": "daily dose", "contrast": "5,4"}
+    message = checks_of(rows, adjust="W", check="specification", **options)["specification"].message
+    advised = re.search(r"Add (.*) to --adjust", message)[1]
+    mended = causalcli.estimate(rows, adjust=f"W,{advised}", **options)
+    assert mended.estimates[0].estimate == pytest.approx(9, abs=0.4)
