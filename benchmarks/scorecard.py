@@ -17,13 +17,14 @@ from benchmarks.environment import PEERS, WORK, peer_python
 from benchmarks.scenarios import FLAWED, SOUND
 
 SCENARIOS = SOUND | FLAWED
-FIRST_SEED = 10_000  # the tests, and the tuning of the checks, use low seeds
+FIRST_SEED = 20_000  # the tests, and the tuning of the checks, use lower seeds
+DOWHY_SEED = 10_000
 T_TEST = {"check": "placebo,dummy-outcome,random-cause,subset", "rule": "t-test", "alpha": 0.05, "runs": 50}
 MOST_DOWHY_ROWS = 5_000
 
 
-def cases(name, count):
-    return ((seed, SCENARIOS[name](np.random.default_rng(seed))) for seed in range(FIRST_SEED, FIRST_SEED + count))
+def cases(name, count, first=FIRST_SEED):
+    return ((seed, SCENARIOS[name](np.random.default_rng(seed))) for seed in range(first, first + count))
 
 
 def ours(count, name):
@@ -44,7 +45,7 @@ def ours(count, name):
 def dowhy(count, name):
     """Failures, for the scenarios that are a linear adjustment for plain columns. They are kept: DoWhy is slow."""
     failures = 0
-    for seed, case in cases(name, count):
+    for seed, case in cases(name, count, DOWHY_SEED):
         rows, adjust = pd.DataFrame(case.columns), case.options.get("adjust", [])
         plain = case.options.keys() <= {"adjust", "negative_control"} and adjust and {*adjust} <= {*rows}
         if not plain or len(rows) > MOST_DOWHY_ROWS or not pd.api.types.is_numeric_dtype(rows["T"]):

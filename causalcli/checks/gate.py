@@ -1,6 +1,6 @@
 """Running the checks, and judging them as one family."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 
 from causalcli.analysis.question import Question
@@ -34,9 +34,7 @@ def further_columns(question: Question, gate: Gate) -> dict[str, Use]:
 def run_gate(context: Context) -> RefuteResult:
     gate, names = context.gate, chosen_checks(context.findings.prepared.question, context.gate)
     found = [outcome for name in names for outcome in _run(name, context)]
-    # Bonferroni's rule: the chance of any false alarm is at most alpha.
-    level = gate.alpha / max(sum(isinstance(outcome, Trial) for outcome in found), 1)
-    checks = tuple(outcome.judged(level) if isinstance(outcome, Trial) else outcome for outcome in found)
+    checks = tuple(_judged(found, gate.alpha))
     if all(check.verdict == "skipped" for check in checks):
         reasons = " ".join(dict.fromkeys(f"{check.name}: {check.message}" for check in checks))
         raise InputError("every check that was asked for was skipped", reasons)
@@ -48,6 +46,20 @@ def run_gate(context: Context) -> RefuteResult:
         checks=checks,
         strict=gate.strict,
     )
+
+
+def _judged(found: Sequence[Check | Trial], alpha: float) -> Iterator[Check]:
+    """Bonferroni's rule, so the chance of any false alarm is at most alpha.
+
+    The resampling tests find little, so together they get one share of it, as much as each other test.
+    """
+    resampled = [outcome.check.name in RESAMPLING_CHECKS for outcome in found if isinstance(outcome, Trial)]
+    share = alpha / max(resampled.count(False) + any(resampled), 1)
+    for outcome in found:
+        if isinstance(outcome, Trial):
+            yield outcome.judged(share / sum(resampled) if outcome.check.name in RESAMPLING_CHECKS else share)
+        else:
+            yield outcome
 
 
 def _run(name: str, context: Context) -> Iterable[Check | Trial]:

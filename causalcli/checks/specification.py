@@ -118,7 +118,14 @@ class _Comparison:
         shift = min(shifts, key=lambda one: (abs(one.size) <= least, one.p_value))
         p_value = bonferroni(shift.p_value, len(shifts))
         if self.method not in ("ols", "iv", "frontdoor") and abs(shift.size) > least and p_value < gate.alpha:
-            shift = shifts[0] = self._own_kind[contrast]
+            try:
+                shift = shifts[0] = self._own_kind[contrast]
+            except NotEstimableError as error:
+                doubt = f"In a linear model with curves and interactions {self._moved(contrast, shift)}"
+                check = about(
+                    part, contrast, NAME, "warn", f"{doubt}. That cannot be confirmed: {error.cause}.", p_value
+                )
+                return Trial(check, f"{doubt}.", large=True)
             p_value = max(p_value, shift.p_value / _SECOND_OPINION)
         large = abs(shift.size) > least
         # Where the flexible terms alone account for most of the shift, they are the thing to mend.

@@ -37,6 +37,11 @@ def test_help_imports_no_numerical_library():
     assert not {"numpy", "pandas", "polars", "scipy", "statsmodels", "networkx"} & set(modules)
 
 
+def test_init_imports_no_numpy(tmp_path):
+    code = "import sys, causalcli; causalcli.init('confounding'); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "False\n"
+
+
 def test_shell_completion():
     asked = {"_CAUSAL_COMPLETE": "complete_bash", "COMP_WORDS": "causal refute --expect-m", "COMP_CWORD": "2"}
     done = subprocess.run([CAUSAL], env=os.environ | asked, capture_output=True, text=True)
