@@ -75,7 +75,7 @@ def chunked(request, monkeypatch):
 @pytest.mark.parametrize("form", SAME)
 def test_same_cells(write, chunked, form):
     assert read(write(SAME[form], "data.csv")) == CELLS
-    assert read(write(gzip.compress(SAME[form].encode()), "data.gz"), ["T"]) == {"T": CELLS["T"]}
+    assert read(write(gzip.compress(SAME[form].encode(), mtime=0), "data.gz"), ["T"]) == {"T": CELLS["T"]}
 
 
 @pytest.mark.parametrize("names", [None, ["W"]])
@@ -101,7 +101,7 @@ def test_same_cells(write, chunked, form):
         ("\ufeff \n\n", "empty"),
         (CLEAN.encode("cp1252"), "line 3: the byte 0xfc is not UTF-8"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
-        (gzip.compress(CLEAN.encode())[:-12], "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "truncated"),
         ('[{"W": 1}]', "JSON"),
     ],
 )
