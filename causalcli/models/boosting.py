@@ -59,7 +59,7 @@ class Learner:
     def _start(self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers) -> Floats:
         """Every row's predictor. `fit` gives coefficients and residuals; trees cannot follow a curve into its tails."""
         coefficients, left = fit(self.columns.take(train, axis=1))
-        curves = clear_curves(self.columns[1:], left, train)
+        curves = clear_curves(self.columns[1:], left, train, fine=True)
         if not curves:
             return coefficients @ self.columns
         columns = np.vstack([self.columns, *curves.values()])

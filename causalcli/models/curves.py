@@ -1,6 +1,7 @@
 """Finding the columns whose curves explain what a linear fit has left."""
 
 import numpy as np
+from scipy import special
 
 from causalcli.expressions.values import Floats, Integers
 from causalcli.models.least_squares import factored, gram, with_intercept
@@ -10,6 +11,7 @@ CLEAR = 3.0  # a score that chance reaches about once in a hundred tries
 _SCREENED_ROWS = 10_000
 _MOST_CURVES = 20
 _ROWS_PER_CURVE = 60
+_TAIL_ROWS = 10
 
 
 def curve_score(line: Floats, curve: Floats, left: Floats) -> float:
@@ -19,8 +21,11 @@ def curve_score(line: Floats, curve: Floats, left: Floats) -> float:
     return float(((explained**2).sum() - explained.size) / np.sqrt(2 * max(explained.size, 1)))
 
 
-def clear_curves(covariates: Floats, left: Floats, rows: Integers) -> dict[int, Floats]:
-    """(c, n) standardised curves, by covariate, of those that clearly explain `left`: (m, len(rows)) residuals."""
+def clear_curves(covariates: Floats, left: Floats, rows: Integers, *, fine: bool = False) -> dict[int, Floats]:
+    """(c, n) curves, by covariate, of those that clearly explain `left`: (m, len(rows)) residuals.
+
+    `fine` curves follow the data into their tails, and need a penalised fit.
+    """
     stride = len(rows) // _SCREENED_ROWS + 1
     left, screened = standardised(left)[:, ::stride], covariates.take(rows[::stride], axis=1)
     scores = np.array([curve_score(values[None], _curve(values, values), left) for values in screened])
@@ -30,7 +35,10 @@ def clear_curves(covariates: Floats, left: Floats, rows: Integers) -> dict[int, 
             values, seen = covariates[index], screened[index]
             # Where a parabola will do, it can be trusted beyond the rows that were seen, and a spline cannot.
             parabola = curve_score(np.vstack([seen, (seen - seen.mean()) ** 2]), bends(seen, 3), left) <= CLEAR
-            curves[int(index)] = standardised((values[None] - seen.mean()) ** 2 if parabola else _curve(values, seen))
+            if parabola:
+                curves[int(index)] = standardised((values[None] - seen.mean()) ** 2)
+            else:
+                curves[int(index)] = _broken_line(values, seen) if fine else standardised(_curve(values, seen))
     return curves
 
 
@@ -45,3 +53,13 @@ def _curve(values: Floats, seen: Floats) -> Floats:
     if not len(middle):
         return middle
     return np.vstack([middle, (np.clip(values, seen.min(), seen.max()) - seen.mean()) ** 2])
+
+
+def _broken_line(values: Floats, seen: Floats) -> Floats:
+    """Tent functions, with knots as evenly spread as normal scores are, out to the last few rows `seen`.
+
+    They keep their height of 1, so that a ridge holds back those that only a few rows inform.
+    """
+    reach = -special.ndtri(_TAIL_ROWS / len(seen))
+    knots = np.unique(np.quantile(seen, special.ndtr(np.linspace(-reach, reach, round(len(seen) ** (1 / 3))))))
+    return np.array([np.interp(values, knots, peak) for peak in np.eye(len(knots))])

@@ -155,3 +155,15 @@ def test_the_front_door_is_pearls_formula():
 def test_a_mediator_that_the_treatment_fixes_is_refused():
     with pytest.raises(causalcli.NotEstimableError, match="mediator M"):
         causalcli.estimate(ROWS.assign(M=2 * ROWS["T"]), mediator="M")
+
+
+def test_dml_is_not_biased_by_the_tails_of_a_wave():
+    errors = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        a = rng.normal(size=10_000)
+        t = (rng.random(a.size) < expit(1.2 * np.sin(2 * a))).astype(int)
+        rows = pd.DataFrame({"A": a, "T": t, "Y": t + 3 * np.sin(2 * a) + rng.normal(size=a.size)})
+        estimate, error = numbers(rows, adjust="A", method="dml")
+        errors.append((estimate - 1) / error)
+    assert abs(np.mean(errors)) < 3 / np.sqrt(6)
