@@ -49,17 +49,20 @@ class Learner:
             model = fit_logit(columns, classes[train], count, self.weights[train], _RIDGE)
             return model.coefficients, (dummies(classes[train], count) - model.probabilities())[1:]
 
-        start = self._start(logit, train)
+        # A curve is no guide to log odds beyond the data, and one extreme chance would take all of an arm's weight.
+        start = self._start(logit, train, bounded=True)
         if count == 2:
             return softmax(self._boosted({"objective": "binary"}, classes, start, train, held, test))
         start = np.vstack([np.zeros(len(classes)), start])
         scores = self._boosted({"objective": "multiclass", "num_class": count}, classes, start, train, held, test)
         return softmax(scores[1:] - scores[0])
 
-    def _start(self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers) -> Floats:
+    def _start(
+        self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers, *, bounded: bool = False
+    ) -> Floats:
         """Every row's predictor. `fit` gives coefficients and residuals; trees cannot follow a curve into its tails."""
         coefficients, left = fit(self.columns.take(train, axis=1))
-        curves = clear_curves(self.columns[1:], left, train, fine=True)
+        curves = clear_curves(self.columns[1:], left, train, fine=True, parabolas=not bounded)
         if not curves:
             return coefficients @ self.columns
         columns = np.vstack([self.columns, *curves.values()])

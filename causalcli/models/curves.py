@@ -21,7 +21,9 @@ def curve_score(line: Floats, curve: Floats, left: Floats) -> float:
     return float(((explained**2).sum() - explained.size) / np.sqrt(2 * max(explained.size, 1)))
 
 
-def clear_curves(covariates: Floats, left: Floats, rows: Integers, *, fine: bool = False) -> dict[int, Floats]:
+def clear_curves(
+    covariates: Floats, left: Floats, rows: Integers, *, fine: bool = False, parabolas: bool = True
+) -> dict[int, Floats]:
     """(c, n) curves, by covariate, of those that clearly explain `left`: (m, len(rows)) residuals.
 
     `fine` curves follow the data into their tails, and need a penalised fit.
@@ -35,7 +37,7 @@ def clear_curves(covariates: Floats, left: Floats, rows: Integers, *, fine: bool
             values, seen = covariates[index], screened[index]
             # Where a parabola will do, it can be trusted beyond the rows that were seen, and a spline cannot.
             parabola = curve_score(np.vstack([seen, (seen - seen.mean()) ** 2]), bends(seen, 3), left) <= CLEAR
-            if parabola:
+            if parabola and parabolas:
                 curves[int(index)] = standardised((values[None] - seen.mean()) ** 2)
             else:
                 curves[int(index)] = _broken_line(values, seen) if fine else standardised(_curve(values, seen))
