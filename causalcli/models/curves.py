@@ -64,4 +64,8 @@ def _broken_line(values: Floats, seen: Floats) -> Floats:
     """
     reach = -special.ndtri(_TAIL_ROWS / len(seen))
     knots = np.unique(np.quantile(seen, special.ndtr(np.linspace(-reach, reach, round(len(seen) ** (1 / 3))))))
-    return np.array([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+    place = np.interp(values, knots, np.arange(len(knots)))
+    below, rows = place.astype(np.int64), np.arange(len(values))
+    tents = np.zeros((len(knots) + 1, len(values)))
+    tents[below, rows], tents[below + 1, rows] = 1 + below - place, place - below
+    return tents[:-1]
