@@ -50,7 +50,7 @@ class Learner:
             return model.coefficients, (dummies(classes[train], count) - model.probabilities())[1:]
 
         # A curve is no guide to log odds beyond the data, and one extreme chance would take all of an arm's weight.
-        start = self._start(logit, train, bounded=True)
+        start = self._start(logit, train, parabolas=False)
         if count == 2:
             return softmax(self._boosted({"objective": "binary"}, classes, start, train, held, test))
         start = np.vstack([np.zeros(len(classes)), start])
@@ -58,11 +58,11 @@ class Learner:
         return softmax(scores[1:] - scores[0])
 
     def _start(
-        self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers, *, bounded: bool = False
+        self, fit: Callable[[Floats], tuple[Floats, Floats]], train: Integers, *, parabolas: bool = True
     ) -> Floats:
         """Every row's predictor. `fit` gives coefficients and residuals; trees cannot follow a curve into its tails."""
         coefficients, left = fit(self.columns.take(train, axis=1))
-        curves = clear_curves(self.columns[1:], left, train, fine=True, parabolas=not bounded)
+        curves = clear_curves(self.columns[1:], left, train, fine=True, parabolas=parabolas)
         if not curves:
             return coefficients @ self.columns
         columns = np.vstack([self.columns, *curves.values()])

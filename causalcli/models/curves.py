@@ -35,13 +35,16 @@ def clear_curves(
     for index in np.argsort(-scores)[: min(len(rows) // _ROWS_PER_CURVE, _MOST_CURVES)]:
         if scores[index] > CLEAR:
             values, seen = covariates[index], screened[index]
-            # Where a parabola will do, it can be trusted beyond the rows that were seen, and a spline cannot.
-            parabola = curve_score(np.vstack([seen, (seen - seen.mean()) ** 2]), bends(seen, 3), left) <= CLEAR
-            if parabola and parabolas:
+            if parabolas and _parabola_will_do(seen, left):
                 curves[int(index)] = standardised((values[None] - seen.mean()) ** 2)
             else:
                 curves[int(index)] = _broken_line(values, seen) if fine else standardised(_curve(values, seen))
     return curves
+
+
+def _parabola_will_do(seen: Floats, left: Floats) -> bool:
+    """If so it is preferred: it can be trusted beyond the rows that were seen, and a spline cannot."""
+    return curve_score(np.vstack([seen, (seen - seen.mean()) ** 2]), bends(seen, 3), left) <= CLEAR
 
 
 def standardised(columns: Floats) -> Floats:
