@@ -17,11 +17,14 @@ class Bias:
     arm_means: tuple[float, float] = (math.nan, math.nan)
     share: float = 0.5  # of the target population that is in the first arm: their outcome under it is not in doubt
 
+    def means_without(self, bias: float) -> tuple[float, float]:
+        return self.arm_means[0] - bias * (1 - self.share), self.arm_means[1] + bias * self.share
+
     def removed(self, bias: float) -> float:
         """The effect on its own scale; NaN if it would need an impossible mean."""
         if self.scale == "difference":
             return self.difference - bias
-        first, second = self.arm_means[0] - bias * (1 - self.share), self.arm_means[1] + bias * self.share
+        first, second = self.means_without(bias)
         if min(first, second) <= 0 or (self.scale == "odds-ratio" and max(first, second) >= 1):
             return math.nan
         if self.scale == "lift":

@@ -41,6 +41,25 @@ def test_cells_are_independent_and_impossible_ones_marked():
     assert set(wide.grid.estimates[3]) == {None} and wide.grid.estimates[1][-1] is None and "n/a" in str(wide)
 
 
+@pytest.mark.parametrize("scale", ["difference", "ratio", "odds-ratio", "lift"])
+def test_the_default_grid_is_plausible_and_shows_the_tipping_point(scale):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        w = rng.normal(size=3000)
+        t = 1 * (rng.logistic(size=3000) < w + rng.uniform(-2, 2))
+        y = 1 * (rng.logistic(size=3000) < w / 2 + rng.uniform(-1.5, 1.5) * t + rng.uniform(-3, 3))
+        result = causalcli.sensitivity(
+            pd.DataFrame({"W": w, "T": t, "Y": y}), adjust="W", method="gformula", scale=scale
+        )
+        grid, found = result.grid, result.effect
+        assert grid.min < found.null_value < grid.max and not any(None in row for row in grid.estimates), seed
+        if scale == "difference":
+            assert grid.max - grid.min <= 3.5 * max(abs(found.estimate), 2 * found.se), seed
+        else:
+            low, estimate, high = np.array([grid.min, found.estimate, grid.max]) + 1 - found.null_value
+            assert min(estimate, 1) / 2.5 <= low and high <= 2.5 * max(estimate, 1), seed
+
+
 def test_the_default_grid_follows_the_units_and_says_where_the_sign_flips():
     options = {"treatment": "dose", "adjust": "W"}
     plain = causalcli.sensitivity(ROWS, **options).grid

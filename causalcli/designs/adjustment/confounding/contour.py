@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from causalcli.designs.adjustment.confounding.grid import plausible_range
 from causalcli.render.pages.figures import figure_format
 from causalcli.render.plots.labels import SMALL, fitted, legend_below
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
@@ -84,7 +85,7 @@ def _lines(axes: Axes, result: ConfoundingResult, reach: Point) -> None:
     usual = estimates[:, across <= 0.8].compressed()
     if not usual.size or np.ptp(usual) <= 1e-9 * np.abs(usual).max():
         return
-    low, high = usual.min(), np.quantile(usual, 0.99) if null else usual.max()
+    low, high = np.clip([usual.min(), usual.max()], *plausible_range(result.effect))
     ticks = null + np.asarray(MaxNLocator(8, steps=[1, 2, 2.5, 5, 10]).tick_values(low - null, high - null))
     levels = [level for level in ticks if low < level < high and abs(level - null) > 1e-9 * (high - low)]
     if levels:
@@ -94,7 +95,8 @@ def _lines(axes: Axes, result: ConfoundingResult, reach: Point) -> None:
         crossings = [int(np.abs(diagonal - level).argmin()) for level in levels]
         places = [(across[at], up[at]) for at in crossings if _is_clear(steps[at], result.robustness_value, reach)]
         if places:
-            axes.clabel(lines, manual=places, fmt="{:,.6g}".format, fontsize=SMALL, colors=INK, inline_spacing=3)
+            written = (lambda lift: f"{100 * lift:,.6g}%") if result.effect.scale == "lift" else "{:,.6g}".format
+            axes.clabel(lines, manual=places, fmt=written, fontsize=SMALL, colors=INK, inline_spacing=3)
     if estimates.min() < null < estimates.max():
         axes.contour(across, up, estimates, [null], colors=VERMILION, linewidths=1.8, linestyles="dashed")
 

@@ -5,11 +5,22 @@ the treatment's residual variance. Each cell is that formula, so cells do not de
 """
 
 import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 
 from causalcli.designs.adjustment.confounding.bias_scale import linear_scale
 from causalcli.designs.adjustment.confounding.examined import Examined
 from causalcli.options.gate import Grid
+from causalcli.results.estimate import Effect
 from causalcli.results.sensitivity import ConfounderGrid
+
+_MOST_ON_TREATMENT, _MOST_ON_OUTCOME = 0.8, 0.9  # of the residual standard deviation, which no coefficient can pass
+_PAST_TIPPING = 1.7  # the default grid's largest bias, at most, over the one that erases the effect
+_RATIO_FACTOR = 2.5  # how far a ratio may go beyond both the estimate and no effect
+_ROWS, _COLUMNS = 5, 6  # besides those of zero
+_ROUND = (8, 6, 5, 4, 3, 2.5, 2, 1.5, 1.2, 1)
+
+Steps = tuple[float, ...]
 
 
 def confounder_grid(examined: Examined, asked: Grid) -> ConfounderGrid:
@@ -31,18 +42,74 @@ def confounder_grid(examined: Examined, asked: Grid) -> ConfounderGrid:
         estimate = examined.bias.removed(bias) if bias else examined.effect.estimate
         return None if math.isnan(estimate) else estimate
 
-    rows = asked.on_treatment or _round_steps(0.8 * math.sqrt(treatment_variance), range(6))
-    columns = asked.on_outcome or _round_steps(0.9 * math.sqrt(outcome_variance), range(-3, 4))
+    treatment_sd, outcome_sd = math.sqrt(treatment_variance), math.sqrt(outcome_variance)
+    rows = asked.on_treatment or _steps_to(_MOST_ON_TREATMENT * treatment_sd, range(_ROWS + 1))
+    columns = asked.on_outcome or _steps_to(_MOST_ON_OUTCOME * outcome_sd, range(-_COLUMNS // 2, _COLUMNS // 2 + 1))
+    flips_at = examined.bias.difference * treatment_variance / size
+    # An estimate near no effect tips at once, so the grid then spans its sampling error.
+    error = examined.difference.effects[examined.contrast].se
+    tipping = max(abs(flips_at), 2 * error * treatment_variance / abs(size) if math.isfinite(error) else 0)
+    if not (asked.on_treatment or asked.on_outcome) and tipping and outcome_sd:
+        rows, columns = _plausible_steps(
+            math.copysign(_PAST_TIPPING * tipping, flips_at),
+            (treatment_sd, outcome_sd),
+            lambda product: _is_plausible(examined, size * product / treatment_variance),
+        )
     cells = tuple(tuple(cell(a, b) for b in columns) for a in rows)
     possible = [value for row in cells for value in row if value is not None]
-    flips_at = examined.bias.difference * treatment_variance / size
     return ConfounderGrid(rows, columns, cells, min(possible, default=None), max(possible, default=None), flips_at)
 
 
-def _round_steps(most: float, steps: range) -> tuple[float, ...]:
+def _plausible_steps(
+    furthest: float, spreads: tuple[float, float], is_plausible: Callable[[float], bool]
+) -> tuple[Steps, Steps]:
+    """Rows and columns of like strength, whose product goes no further than `furthest`, nor than is plausible.
+
+    Where a confounder that hides part of the effect would soon be implausible, its columns go to the other side.
+    """
+    treatment_sd, outcome_sd = spreads
+    share = min(math.sqrt(abs(furthest) / treatment_sd / outcome_sd), _MOST_ON_TREATMENT)
+    rows, sign = _steps_to(share * treatment_sd, range(_ROWS + 1)), 1 if furthest > 0 else -1
+    reach = min(abs(furthest) / rows[-1], _MOST_ON_OUTCOME * outcome_sd)
+    for towards in range(_COLUMNS // 2, _COLUMNS + 1):
+        step = next(one for one in _round_below(reach / towards) if is_plausible(sign * rows[-1] * one * towards))
+        if is_plausible(sign * rows[-1] * step * (towards - _COLUMNS)):
+            break
+    return rows, _multiples(step, sorted(sign * at for at in range(towards - _COLUMNS, towards + 1)))
+
+
+def plausible_range(effect: Effect) -> tuple[float, float]:
+    """What a default picture shows. A ratio has no bound as an arm's mean nears zero, so it is given one."""
+    if effect.scale == "difference":
+        return -math.inf, math.inf
+    shift = 1 - effect.null_value  # a lift is a ratio less one
+    low, high = sorted((1, effect.estimate + shift))
+    return low / _RATIO_FACTOR - shift, high * _RATIO_FACTOR - shift
+
+
+def _is_plausible(examined: Examined, bias: float) -> bool:
+    """Whether removing this bias leaves each risk between 0 and 1, and a ratio near those already in question."""
+    before, after = examined.bias.arm_means, examined.bias.means_without(bias)
+    if not bias:
+        return True
+    if examined.finding.data.census.events and any(
+        0 < old < 1 and not 0 < new < 1 for old, new in zip(before, after, strict=True)
+    ):
+        return False
+    low, high = plausible_range(examined.effect)
+    return low <= examined.bias.removed(bias) <= high
+
+
+def _steps_to(most: float, steps: range) -> Steps:
     """Multiples of a round number, the last of them at most `most`."""
-    if most <= 0:
-        return (0.0,)
-    power = math.floor(math.log10(most / steps[-1]))
-    digits = max(one for one in (0.8, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8) if one * 10.0**power <= most / steps[-1])
-    return tuple(float(f"{step * digits:g}e{power}") for step in steps)
+    return _multiples(next(_round_below(most / steps[-1])), steps) if most > 0 else (0.0,)
+
+
+def _round_below(most: float) -> Iterator[float]:
+    """The round numbers from `most` down."""
+    numbers = (float(f"{digits}e{power}") for power in count(math.floor(math.log10(most)), -1) for digits in _ROUND)
+    return (number for number in numbers if number <= most)
+
+
+def _multiples(step: float, times: Iterable[int]) -> Steps:
+    return tuple(float(f"{step * one:.6g}") for one in times)
