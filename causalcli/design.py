@@ -83,6 +83,7 @@ class Method(ABC):
     rough: ClassVar[bool] = False  # the estimate jumps with small changes to the data, by as much as its replicates do
     permutes: ClassVar[bool] = False  # with one treated cluster, least squares' permutation test speaks for it
     invalid_checks: ClassVar[Mapping[str, str]] = {}  # those of its design's that do not hold for it, and why
+    check_subjects: ClassVar[Mapping[str, str]] = {}  # what its `own_checks` test, where that is not as in its design
 
     @abstractmethod
     def fit(self, data: Dataset, request: Request, errors: str | None) -> Fit:
@@ -116,6 +117,10 @@ class Method(ABC):
     def own_checks(self) -> Mapping[str, RunCheck]:
         """Those of its design's checks that it does in its own way."""
         return {}
+
+    def untestable(self, treatment: str, outcome: str) -> Sequence[str]:
+        """Its design's assumptions, unless it rests on others."""
+        return self.design.untestable(treatment, outcome)
 
     def difference_request(self, request: Request) -> Request:
         """What gives the difference in means for the same question, perhaps by another method."""
@@ -188,8 +193,10 @@ class Design(ABC):
     assigns_arms: ClassVar[bool] = False  # the treatment's values are arms, even if they are numbers
     fills_gaps: ClassVar[bool] = False  # covariates only add precision, so a blank one is filled and flagged
     repairs: ClassVar[tuple[str, ...]] = ()  # the rules of --missing that it takes, of weight and impute
+    in_place_of_graph: ClassVar[str] = ""  # a sentence on what identifies the effect, where a graph does not
     graph_caveat: ClassVar[str] = ""  # a sentence on what a graph's acceptance leaves open
     compares_rows: ClassVar[bool] = False  # each row is a unit with a baseline, so a report describes the arms' rows
+    chance_word: ClassVar[str] = "risk"  # for the mean of a 0/1 outcome
     sensitivity_title: ClassVar[str] = "Hidden confounding"  # of the report's section
 
     # The question
@@ -207,6 +214,10 @@ class Design(ABC):
 
     def calculated_columns(self, resolver: Resolver) -> Mapping[str, Factor]:
         """Any of its `columns` that it works out for itself, by option."""
+        return {}
+
+    def implied_labels(self, resolver: Resolver, stated: Mapping[str, str]) -> Mapping[str, str]:
+        """For terms that it works out for itself, given the spec's labels."""
         return {}
 
     def choose(self, graph: GraphRoles) -> Sequence[str]:

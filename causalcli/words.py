@@ -41,6 +41,11 @@ def listed(items: Iterable[str], conjunction: str = "and", limit: int = 12) -> s
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def bare(name: str) -> str:
+    """Without its article, so that it can follow a word such as "whose" or "mean"."""
+    return re.sub(r"^(?:the|an?) (?=\S)", "", name)
+
+
 def sentence(clause: str) -> str:
     """With a full stop, and a capital unless it starts with a name."""
     first = clause.split(" ", 1)[0]

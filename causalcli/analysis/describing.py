@@ -56,6 +56,7 @@ def described(by_outcome: Sequence[Findings], origin: Origin) -> EstimateResult:
     cluster, clusters = _clusters(by_outcome)
     return EstimateResult(
         warnings=tuple(dict.fromkeys([*origin.notices, *_notices(by_outcome)])),
+        labels=question.labels,
         data=origin.name,
         spec=question.spec.file if question.spec else None,
         level=question.analysis.level,
@@ -88,6 +89,7 @@ def described(by_outcome: Sequence[Findings], origin: Origin) -> EstimateResult:
         complete_cases=tuple(_in_order(effect for one in by_outcome for effect in _complete_cases(one))) or None,
         missing_data=tuple(one.repair.record() for one in prepared if one.repair) or None,
         records=_records(by_outcome),
+        treated_arm=_treated_arm(first.prepared.encoding),
         answer=first.answer.name,
         assumption=first.recognised.assumption if first.recognised else None,
         heterogeneity=tuple(test for findings in by_outcome for test in _heterogeneity(findings)),
@@ -177,6 +179,14 @@ def _event_labels(encoding: Encoding) -> Iterator[tuple[str, str]]:
         coder = encoding.coders[factor]
         if coder.truth is not None:
             yield factor.label, coder.levels[int(coder.truth.argmax())]
+
+
+def _treated_arm(encoding: Encoding) -> str | None:
+    arms = set(encoding.treatment.arms or ())
+    if arms == {"0", "1"}:
+        return "1"
+    event = dict(_event_labels(encoding)).get(encoding.roles.treatment.label)
+    return event if event in arms else None
 
 
 def _models(findings: Findings) -> Iterator[FittedModel]:

@@ -85,5 +85,12 @@ def _check(question: SpecQuestion, roles: GraphRoles) -> AnalysisVerdict | None:
     verdict = _judge(question).judge(roles, adjusted)
     instruments, mediators = (roles.declared.get(option, ()) for option in ("instrument", "mediator"))
     return AnalysisVerdict(
-        verdict.valid, verdict.reasons, adjusted, verdict.nearest, instruments, mediators, caveat=design.graph_caveat
+        verdict.valid,
+        verdict.reasons,
+        adjusted,
+        verdict.nearest,
+        instruments,
+        mediators,
+        own_strategy=design.in_place_of_graph,
+        caveat=design.graph_caveat,
     )

@@ -64,6 +64,7 @@ def truth(
     observed, response = with_outcome(model, effect)
     result = TruthResult(
         warnings=tuple(warnings),
+        labels=asked.resolver.labels,
         spec=loaded.file,
         treatment=variable,
         outcome=effect.label,
@@ -97,6 +98,7 @@ def _of_design(asked: SpecQuestion, model: Model) -> TruthResult | None:
         estimands = tuple(replace(one, value=one.value - 1) for one in estimands)
     batches = batches_for(model)
     return TruthResult(
+        labels=asked.resolver.labels,
         spec=asked.spec.file,
         treatment=questions[0].roles.treatment.label,
         outcome=", ".join(question.roles.outcome.label for question in questions),

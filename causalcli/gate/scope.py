@@ -1,8 +1,8 @@
 """What a pass covers, and what it does not, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from causalcli.design import Design
+from causalcli.design import Design, Method
 from causalcli.options.gate import WARNINGS
 from causalcli.options.vocabulary import RESAMPLING_CHECKS
 from causalcli.results.estimate import EstimateResult
@@ -20,7 +20,7 @@ _SUBJECTS = {
 }
 
 
-def tested(checks: Sequence[Check], designs: Sequence[Design]) -> tuple[str, ...]:
+def tested(checks: Sequence[Check], designs: Sequence[Design | Method]) -> tuple[str, ...]:
     """The subjects on which a check passed, and none warned or failed."""
     subjects = _SUBJECTS | {name: words for design in designs for name, words in design.check_subjects.items()}
     verdicts: dict[str, set[str]] = {}
@@ -29,9 +29,11 @@ def tested(checks: Sequence[Check], designs: Sequence[Design]) -> tuple[str, ...
     return tuple(subject for subject, found in verdicts.items() if found - {"skipped"} == {"pass"})
 
 
-def untested(result: EstimateResult, designs: Sequence[Design]) -> tuple[str, ...]:
-    outcome = result.outcome if len(result.outcomes) == 1 else "an outcome"
-    assumptions = [one for design in designs for one in design.untestable(result.treatment, outcome)]
+def untested(
+    result: EstimateResult, designs: Sequence[Design | Method], named: Callable[[str], str] = str
+) -> tuple[str, ...]:
+    outcome = named(result.outcome) if len(result.outcomes) == 1 else "an outcome"
+    assumptions = [one for design in designs for one in design.untestable(named(result.treatment), outcome)]
     if result.rows.missing:
         assumptions.append("the rows that were dropped are like the rest, given the terms")
     if any(one.cells for one in result.missing_data or ()):

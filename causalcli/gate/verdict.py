@@ -81,7 +81,8 @@ def run_gate(
     if all(check.verdict == "skipped" for check in checks):
         reasons = " ".join(dict.fromkeys(f"{check.name}: {check.message}" for check in checks))
         raise InputError("every check that was asked for was skipped", reasons)
-    designs = list(dict.fromkeys(part.design for part in by_outcome[0].judged))
+    methods = list(dict.fromkeys(part.method for part in by_outcome[0].judged))
+    designs = [method.design for method in methods]
     recognised = by_outcome[0].recognised
     really = [recognised.design] if recognised and recognised.assumption else []
     assessed = (found for one in by_outcome for part in one.judged for found in _robustness(part))
@@ -92,8 +93,9 @@ def run_gate(
         robustness_value=robustness,
         robustness_of=robustness_of,
         checks=checks,
-        tested=tested(checks, [*really, *designs]),
-        untested=untested(result, really or designs),
+        tested=tested(checks, [*really, *designs, *methods]),
+        untested=untested(result, really or methods),
+        untested_in_labels=untested(result, really or methods, result.named),
         strict=gate.strict,
     )
 

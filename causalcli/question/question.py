@@ -37,6 +37,7 @@ class Question:
     # Its choices that were left out for their gaps, and the rows that lack each. None until the data have been seen.
     spared: Mapping[str, int] | None = None
     adviser: Adviser | None = field(default=None, compare=False)
+    labels: Mapping[str, str] = field(default_factory=dict)  # what pages call the columns
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -79,7 +80,9 @@ def pose(settings: Settings, spec: Spec | None, header: Header) -> list[Question
                 cause = f"the method {method.name} cannot honour {roles.outcome.label}, a ratio of totals"
                 raise InputError(cause, "that is for a randomised experiment: use --split, with the default method")
         check_repair(resolver.analysis, methods, roles)
-        question = Question(settings, spec, roles, methods, not resolver.analysis.method, controls)
+        question = Question(
+            settings, spec, roles, methods, not resolver.analysis.method, controls, labels=resolver.labels
+        )
         if spec is not None and (spec.graph.edges or spec.graph.bidirected or spec.functions):
             question = _advised(
                 question, Adviser(spec, header, roles, missing=resolver.analysis.missing), choose=not stated

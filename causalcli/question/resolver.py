@@ -16,8 +16,9 @@ from causalcli.options.fields import Settings, flag
 from causalcli.options.time_names import is_period_name
 from causalcli.options.usual_names import USUAL_NAMES, usual_name
 from causalcli.options.vocabulary import CLUSTER_ERRORS
-from causalcli.question.header import Header
+from causalcli.question.header import GraphHeader, Header
 from causalcli.question.roles import Roles, fixed_columns, involves
+from causalcli.spec.labels import among, labels_by_term
 from causalcli.spec.model import Spec
 from causalcli.words import listed
 
@@ -28,6 +29,18 @@ class Resolver:
     def __init__(self, settings: Settings, spec: Spec | None, header: Header, designs: Sequence[Design] = ()) -> None:
         self.settings, self.spec, self.header, self.designs = settings, spec, header, designs
         self.analysis = settings.of(Analysis)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The spec's, by column or term. A variable that was not measured may have one too."""
+        if self.spec is None or not self.spec.labels:
+            return {}
+        header, variable = self.header, among(frozenset(self.spec.graph.nodes))
+        kind = "variables" if isinstance(header, GraphHeader) else "columns"
+        found = labels_by_term(self.spec.labels, lambda name: header.find(name) or variable(name), header.columns, kind)
+        for design in self.designs:
+            found = {**design.implied_labels(self, found), **found}
+        return found
 
     @cached_property
     def states_adjustment(self) -> bool:

@@ -21,6 +21,13 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Hint(Paragraph):
+    """For whoever runs the command. A report leaves it out."""
+
+    tone: Tone = "quiet"
+
+
+@dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
 

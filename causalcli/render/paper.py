@@ -6,7 +6,7 @@ from typing import Any
 
 from causalcli.render.latex import booktabs, escaped, figure
 from causalcli.render.objections import objections
-from causalcli.results.base import Result
+from causalcli.results.base import LabelledResult, Result
 from causalcli.results.tidy import Columns
 from causalcli.words import listed, number, p_value, percent
 
@@ -33,6 +33,12 @@ _HEADINGS = {"n": "Rows", "rmse": "RMSE", "mc_se": "MC error", "name": "Variable
 
 def to_latex(result: Result) -> str:
     found, table = result.to_dict(), result.tidy()
+    if isinstance(result, LabelledResult):
+        found |= {role: result.named(found[role]) for role in ("treatment", "by") if found.get(role)}
+        found |= {
+            role: list(map(result.named, found[role])) for role in ("fixed_effects", "instruments") if role in found
+        }
+        table["outcome"] = list(map(result.named, table["outcome"]))
     about = dict(found)
     if "outcome" in table:
         about["outcome"] = listed(dict.fromkeys(table["outcome"]))

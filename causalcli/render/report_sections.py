@@ -10,6 +10,7 @@ from causalcli.render.formats import warning_blocks
 from causalcli.render.pages import estimate, refute
 from causalcli.render.pages.figures import analysis_name, figure_formats, interval_text
 from causalcli.render.pages.missing import tipping_blocks
+from causalcli.render.pages.phrases import subjects
 from causalcli.render.pages.report import judgement
 from causalcli.render.plots.balance import IMBALANCED, MAX_TERMS, Differences, balance_figure, differences
 from causalcli.render.plots.forest import Comparison, comparison_of, forest_figure, grouped_effects, key_text
@@ -53,7 +54,7 @@ def question(result: ReportResult) -> str:
     if arms:
         change = f"were {listed((first for first, _ in arms), 'or', limit=6)} rather than {arms[0][1]}"
     where = f", at each level of {result.by}" if result.by else ""
-    return f"How would {listed(one.subject for one in result.outcomes)} differ if {result.treatment} {change}{where}?"
+    return f"How would {listed(subjects(result))} differ if {result.treatment} {change}{where}?"
 
 
 def _note(result: ReportResult, topic: Topic) -> list[Paragraph]:

@@ -70,6 +70,19 @@ class Result:
         return self.render("html")
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LabelledResult(Result):
+    """A result that speaks of an effect. Its fields hold the columns' names, and its pages the spec's `labels`."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)  # by column or term
+
+    def named(self, term: str) -> str:
+        """What a sentence or a picture calls a column, or a term such as `log(wage)`."""
+        from causalcli.render.naming import named
+
+        return named(term, self.labels)
+
+
 def _with_infinities(written: Any, held: Any) -> Any:
     """JSON has null for infinity and NaN alike. The record that it was `written` from tells them apart."""
     if isinstance(written, dict):

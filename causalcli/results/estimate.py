@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from causalcli.errors import InputError
-from causalcli.results.base import HIDDEN, INLINE, OPTIONAL, Result
+from causalcli.results.base import HIDDEN, INLINE, OPTIONAL, LabelledResult
 
 NAIVE, UNADJUSTED = "naive", "unadjusted"  # the method and the estimand of the plain comparison
 HEADLINE = "estimates"  # the series whose effects are quoted and judged
@@ -188,11 +188,6 @@ class OutcomeAnalysis:
     rows: RowCounts
     risk_of: str | None = field(default=None, metadata=HIDDEN)  # a 0/1 outcome itself, or the event that ends a time
 
-    @property
-    def subject(self) -> str:
-        """What the treatment is said to affect."""
-        return self.outcome if self.risk_of in (None, self.outcome) else f"the risk of {self.risk_of}"
-
 
 @dataclass(frozen=True)
 class TrueEffect:
@@ -211,7 +206,7 @@ class NoModelError(InputError, AttributeError):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class EstimateResult(Result):
+class EstimateResult(LabelledResult):
     command = "estimate"
 
     data: str
@@ -246,6 +241,7 @@ class EstimateResult(Result):
     records: Mapping[str, tuple[Any, ...]] = field(default_factory=dict, metadata=INLINE)  # and its other findings
     complete_cases: tuple[Effect, ...] | None = field(default=None, metadata=OPTIONAL)  # beside a repair of gaps
     missing_data: tuple[GapsRepaired, ...] | None = field(default=None, metadata=OPTIONAL)
+    treated_arm: str | None = field(default=None, metadata=HIDDEN)  # if the treatment is 0/1 or yes/no
     answer: str  # the method whose effects are quoted and judged
     assumption: str | None = field(default=None, metadata=HIDDEN)  # where it is not that of the design
     heterogeneity: tuple[Heterogeneity, ...] = ()

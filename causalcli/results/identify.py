@@ -40,6 +40,7 @@ class AnalysisVerdict:
     nearest: Names | None
     instruments: Names
     mediators: Names
+    own_strategy: str = field(default="", metadata=HIDDEN)  # of a design that does not rest on the graph
     caveat: str = field(default="", metadata=HIDDEN)  # what the graph cannot judge of the design
 
 

@@ -49,6 +49,7 @@ class RefuteResult(EstimateResult):
     checks: tuple[Check, ...]
     tested: tuple[str, ...]  # in words: what the checks that passed looked at
     untested: tuple[str, ...]  # the assumptions that no check can see
+    untested_in_labels: tuple[str, ...] = field(metadata=HIDDEN)
     strict: bool = field(metadata=HIDDEN)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from causalcli.results.base import HIDDEN, INLINE, OPTIONAL, Result
+from causalcli.results.base import HIDDEN, INLINE, OPTIONAL, LabelledResult
 from causalcli.results.estimate import Contrast, Coordinates
 from causalcli.results.heterogeneity import RowStudy
 
@@ -65,7 +65,7 @@ class SampleSize:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class StudyResult(Result):
+class StudyResult(LabelledResult):
     command = "study"
 
     spec: str
@@ -91,6 +91,11 @@ class StudyResult(Result):
     adjustment_chosen: bool = field(default=False, metadata=HIDDEN)
     sizes_given: tuple[int, ...] = field(default=(), metadata=HIDDEN)  # by -n
     filtered: bool = field(default=False, metadata=HIDDEN)  # the spec has `select` or `missing`
+
+    @property
+    def named_effect(self) -> str:
+        outcomes = dict.fromkeys(self.named(cell.outcome) for cell in self.cells)
+        return f"effect of {self.named(self.treatment)} on {', '.join(outcomes)}"
 
     @property
     def null_value(self) -> float:

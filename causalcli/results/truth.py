@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from causalcli.results.base import OPTIONAL, Result
+from causalcli.results.base import OPTIONAL, LabelledResult
 from causalcli.results.estimate import TrueEffect
 from causalcli.results.heterogeneity import TrueVariation
 
@@ -27,7 +27,7 @@ class TrueEffects:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TruthResult(Result):
+class TruthResult(LabelledResult):
     command: ClassVar[str] = "truth"
     spec: str
     treatment: str

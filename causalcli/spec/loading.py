@@ -15,6 +15,7 @@ from causalcli.spec.bundled import bundled_specs
 from causalcli.spec.dagitty import is_dagitty, parse_dagitty
 from causalcli.spec.document import MAX_SIZE, Entries, Item, Items, Scalar, read_document
 from causalcli.spec.edges import read_edges
+from causalcli.spec.labels import among, labels_by_term, read_labels
 from causalcli.spec.language import check_function, group_sizes, parents_in
 from causalcli.spec.model import Spec
 from causalcli.spec.shapes import as_entries, as_scalar, as_scalars, as_value, is_blank, is_null, part_of
@@ -23,7 +24,7 @@ from causalcli.words import suggestion
 
 KEYS = (
     *("name", "description", "params", "variables", "edges", "latent", "treatment", "outcome"),
-    *("n", "seed", "data", "analysis", "select", "missing"),
+    *("n", "seed", "data", "analysis", "select", "missing", "labels"),
 )
 MAX_VARIABLES = 100_000
 ROWS = whole(1, 10**12)
@@ -86,6 +87,9 @@ def parse_spec(text: str, file: str) -> Spec:
     edges = directed_edges(places, functions, written)
     treatment, outcome = _roles(keys, places, latent)
     words = {key: as_scalar(keys[key], key).text for key in ("name", "description", "data") if key in keys}
+    labels = read_labels(keys.get("labels"))
+    if functions and "data" not in words:  # otherwise a label may be for a column that is not in the graph
+        labels_by_term(labels, among(places), list(places), "variables")
     return Spec(
         file,
         Dag(
@@ -104,6 +108,7 @@ def parse_spec(text: str, file: str) -> Spec:
         analysis=_analysis(keys.get("analysis")),
         select=select,
         missing=missing,
+        labels=labels,
     )
 
 

@@ -11,6 +11,12 @@ from causalcli.options.fields import SpecSetting
 
 
 @dataclass(frozen=True)
+class Label:
+    text: str
+    place: Place  # of the name that it is for
+
+
+@dataclass(frozen=True)
 class Spec:
     file: str  # as the user named it
     graph: Dag
@@ -28,3 +34,4 @@ class Spec:
     analysis: Mapping[str, SpecSetting] = field(default_factory=dict)  # dagitty's `adjusted` nodes are its `adjust`
     select: Expression | None = None
     missing: Mapping[str, Expression] = field(default_factory=dict)
+    labels: Mapping[str, Label] = field(default_factory=dict)  # by variable, column or term

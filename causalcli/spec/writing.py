@@ -13,6 +13,10 @@ def yaml_text(text: str) -> str:
     """Quoted only where a block's key or value has to be."""
     if _PLAIN.fullmatch(text) and text != "null":
         return text
+    return _quoted(text)
+
+
+def _quoted(text: str) -> str:
     if text.isprintable():
         return "'" + text.replace("'", "''") + "'"
     return "".join(
@@ -34,3 +38,9 @@ def settings_lines(settings: Mapping[str, str | Sequence[str]]) -> list[str]:
         else:
             lines += [f"  {name}:{'' if value else ' []'}", *(f"    - {yaml_text(item)}" for item in value)]
     return lines
+
+
+def labels_lines(labels: Mapping[str, str]) -> list[str]:
+    """A `labels` block; nothing if there are none. Each is quoted, so that one like 1982 is still text."""
+    lines = [f"  {yaml_text(name)}: {_quoted(text)}" for name, text in labels.items()]
+    return ["labels:", *lines] if lines else []

@@ -123,6 +123,8 @@ class Adjustment(CrossSection):
             return "This is the causal effect if the graph is right."
         terms = [*result.adjust, *result.fixed_effects]
         if not terms:
-            return f"Nothing is adjusted for, so this is causal only if {result.treatment} was randomised."
-        held = listed(terms) if len(terms) <= 3 else "these terms"
+            return (
+                f"Nothing is adjusted for, so this is causal only if {result.named(result.treatment)} was randomised."
+            )
+        held = listed(dict.fromkeys(map(result.named, terms))) if len(terms) <= 3 else "these terms"
         return f"This is causal if adjusting for {held} removes all confounding and adds none."

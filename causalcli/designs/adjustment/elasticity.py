@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from causalcli.inference.finding import Finding
+from causalcli.render.pages.answer import opening_words
 from causalcli.render.pages.figures import Written
 from causalcli.results.estimate import Effect, EstimateResult
-from causalcli.words import number
+from causalcli.words import bare, number
 
 
 def logged(label: str) -> str | None:
@@ -43,13 +44,12 @@ def with_elasticity(finding: Finding, effect: Effect) -> Effect:
 def in_per_cent(result: EstimateResult, effect: Effect, written: Written, *, causal: bool) -> str:
     found = effect.details["elasticity"]
     figure = partial(number, digits=3) if effect.scale == "lift" else written
-    outcome = logged(effect.outcome) or f"the mean of {effect.outcome}"
+    unlogged = logged(effect.outcome)
+    outcome = result.named(unlogged) if unlogged else f"the mean of {result.named(effect.outcome)}"
     size, up = figure(abs(found["estimate"])), found["estimate"] >= 0
     change = f"{'raises' if up else 'lowers'} {outcome} by about {size}%"
     if not causal:
         change = f"goes with {outcome} being about {size}% {'higher' if up else 'lower'}"
     aside = " (the interval includes no effect)" if found["ci_low"] <= 0 <= found["ci_high"] else ""
-    start = "On average" if effect.group is None else f"Where {result.by} is {effect.group}"
-    return (
-        f"{start}, 1% more {logged(result.treatment)} {change}: the elasticity is {figure(found['estimate'])}{aside}."
-    )
+    start, dose = opening_words(result, effect), result.named(str(logged(result.treatment)))
+    return f"{start}, 1% more {bare(dose)} {change}: the elasticity is {figure(found['estimate'])}{aside}."

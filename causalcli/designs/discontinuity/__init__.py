@@ -75,6 +75,7 @@ class Discontinuity(Design):
     options = CutoffOptions
     needs = ("running", "cutoff")
     columns = (DesignColumn("running", "number", RUNNING),)
+    in_place_of_graph = "The spec declares a cutoff, so the effect is found by comparing rows just either side of it."
     graph_caveat = "A graph cannot say whether the rows just either side of the cutoff are alike."
     checks = (
         *GRAPH_CHECKS,

@@ -70,6 +70,9 @@ def balance(context: Context) -> Iterator[Check | PendingTest]:
         yield PendingTest(check, passing, not is_small, doubt if size > DOUBTED_COVARIATE_JUMP else None)
 
 
+_P_VALUE = "The p-value tests that a narrower bandwidth agrees, and that false cutoffs show no jump."
+
+
 @dataclass(frozen=True)
 class _Trial:
     found: str
@@ -102,6 +105,7 @@ def bandwidth(context: Context) -> Iterator[Check | PendingTest]:
             continue
         worst = min(trials, key=lambda trial: (not trial.large, trial.p_value))
         message = f"{worst.found}. {worst.meaning}"
+        found, doubt = f"{found} {_P_VALUE}", doubt and f"{doubt} {_P_VALUE}"
         check = about(part, 0, "bandwidth", "fail", message, bonferroni(worst.p_value, len(trials)))
         yield PendingTest(check, found, worst.large, doubt)
 

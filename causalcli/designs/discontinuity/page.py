@@ -1,7 +1,6 @@
 """What a page says of a discontinuity."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from causalcli.designs.discontinuity import RUNNING
 from causalcli.designs.discontinuity.roles import cutoff_text
@@ -9,31 +8,35 @@ from causalcli.render.blocks import Block, Heading, Paragraph
 from causalcli.render.pages.answer import average_effect
 from causalcli.render.pages.estimate import Readers, keyed_table
 from causalcli.render.pages.figures import Written, figure_formats
+from causalcli.render.pages.phrases import has_label, outcome_name, treatment_name, where_text
 from causalcli.results.estimate import Coefficient, Effect, EstimateResult
-from causalcli.words import number
+from causalcli.words import bare, number
+
+
+def running_name(result: EstimateResult) -> str:
+    return result.named(result.columns[RUNNING][0])
 
 
 def _place(result: EstimateResult, effect: Effect) -> str:
-    return f"{result.columns[RUNNING][0]} = {cutoff_text(effect.details['cutoff'])}"
+    cutoff = cutoff_text(effect.details["cutoff"])
+    if has_label(result, result.columns[RUNNING][0]):
+        return f"the cutoff of {cutoff} in {running_name(result)}"
+    return f"{result.columns[RUNNING][0]} = {cutoff}"
 
 
 def statement(result: EstimateResult, effect: Effect, written: Written) -> str:
-    average = average_effect(result, replace(effect, group=None), written)
-    crossing = f"({result.columns[RUNNING][0]} >= {cutoff_text(effect.details['cutoff'])}) = 1 rather than 0"
-    average = average.replace(crossing, "crossing the cutoff from below", 1)
-    where = "" if effect.group is None else f", where {result.by} is {effect.group}"
-    rest = (
-        average.removeprefix("On average")
-        if average.startswith("On average")
-        else f", {average[0].lower()}{average[1:]}"
+    crossing = f"{result.columns[RUNNING][0]} >= {cutoff_text(effect.details['cutoff'])}"
+    is_unnamed = result.treatment == crossing and crossing not in result.labels and effect.contrast == ("1", "0")
+    start = f"At {_place(result, effect)}{where_text(result, effect.group, ', ')}"
+    return average_effect(
+        result, effect, written, start=start, doing="crossing the cutoff from below" if is_unnamed else ""
     )
-    return f"At {_place(result, effect)}{where}{rest}"
 
 
 def assumption(result: EstimateResult, effect: Effect) -> str:
     whose = "rows at the cutoff"
     if not all(one.details["sharp"] for one in result.quoted):
-        whose = f"rows whose {result.treatment} is changed by the cutoff"
+        whose = f"rows whose {bare(treatment_name(result))} is changed by the cutoff"
     return f"This is the effect on {whose}, provided that nothing else changes there and rows cannot choose a side."
 
 
@@ -63,8 +66,8 @@ def details(result: EstimateResult) -> Iterator[Block]:
         return
     yield Heading("Corrected jumps at the cutoff, with their standard errors")
     stages: Readers = {
-        f"in {result.treatment}": lambda one: _jump(one.first_stage),
-        f"in {result.outcome if len(result.outcomes) == 1 else 'the outcome'}": lambda one: _jump(one.reduced_form),
+        f"in {treatment_name(result)}": lambda one: _jump(one.first_stage),
+        f"in {outcome_name(result)}": lambda one: _jump(one.reduced_form),
         "first-stage F": lambda one: number(one.effective_f, 3),
     }
     yield keyed_table(result, fuzzy, stages)

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from causalcli.designs.discontinuity import RUNNING
 from causalcli.designs.discontinuity.binned import Binned
+from causalcli.designs.discontinuity.page import running_name
 from causalcli.render.pages.figures import figure_formats, interval_text
-from causalcli.render.plots.labels import SMALL, WIDTH, fitted
+from causalcli.render.pages.phrases import group_text, treatment_name
+from causalcli.render.plots.labels import SMALL, WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, PALE, VERMILION
 from causalcli.render.report_parts import Beside, Part, Picture
 from causalcli.results.estimate import EstimateResult
@@ -27,7 +28,7 @@ def titled_figure(result: EstimateResult) -> Figure:
     if len(records) > _MOST_PANELS:
         notes.append(f"These are the first {_MOST_PANELS} of {len(records)} panels.")
     figure.set_figheight(figure.get_figheight() + 0.6)
-    figure.suptitle(f"Effect of {fitted(result.treatment, 36)}", x=0.01, ha="left", weight="bold")
+    set_title(figure, f"Effect of {treatment_name(result)}")
     figure.supxlabel("\n".join(notes), x=0.01, ha="left", color=GREY, size="small")
     return figure
 
@@ -67,10 +68,10 @@ def _panel(axes: Axes, result: EstimateResult, record: Binned) -> None:
         axes.plot(cutoff + offsets, side.at_cutoff + side.slope * offsets, color=colour, linewidth=2, zorder=3)
     axes.axvline(cutoff, color=INK, linewidth=0.8)
     name = record.outcome if record.response == "outcome" else result.treatment
-    axes.set_xlabel(fitted(result.columns[RUNNING][0], 44))
-    axes.set_ylabel(f"mean of {fitted(name, 24)}")
+    axes.set_xlabel(wrapped(running_name(result), 44))
+    axes.set_ylabel(wrapped(f"mean of {result.named(name)}", 28))
     axes.locator_params(axis="x", nbins=5)
-    title = [] if record.group is None else [fitted(f"{result.by} = {record.group}", 40)]
+    title = [] if record.group is None else [fitted(group_text(result, record.group), 40)]
     if record.response == "outcome":
         written = figure_formats(result)[record.outcome]
         found = (

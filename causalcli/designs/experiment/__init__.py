@@ -15,6 +15,7 @@ from causalcli.errors import InputError
 from causalcli.options.fields import option, whole
 from causalcli.options.vocabulary import CLOSING_CHECKS, GRAPH_CHECKS, RESAMPLING_CHECKS, ROW_ERRORS
 from causalcli.results.estimate import UNADJUSTED
+from causalcli.words import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,6 +97,7 @@ class Randomised(Design):
     checks_once = OWN_CHECKS
     checks_on_request = RESAMPLING_CHECKS
     comparisons_title = None
+    chance_word = "rate"  # a conversion is no risk
     sensitivity_title = "Sensitivity"
 
     def screen(self, prepared: Prepared) -> None:
@@ -196,12 +198,13 @@ class Experiment(Randomised, CrossSection):
         )
 
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
+        treatment = result.named(result.treatment)
         if any(notice.check == SAMPLE_RATIO for notice in result.warnings):
-            return f"This is causal only if {result.treatment} was randomised, and the arms' sizes put that in doubt."
+            return f"This is causal only if {treatment} was randomised, and the arms' sizes put that in doubt."
         if any(notice.code == ATTRITION for notice in result.warnings):
             return "This is causal only if the rows that the arms lost, at different rates, are like those they kept."
         settled = ", provided that the covariates were settled before that" if result.adjust else ""
-        return f"This is causal because {result.treatment} was randomised{settled}."
+        return f"This is causal because {treatment} was randomised{settled}."
 
     def readout(self, result: EstimateResult) -> Sequence[Block]:
         from causalcli.designs.experiment.page import readout
@@ -246,10 +249,10 @@ class Compliance(Randomised, Instrument):
         )
 
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
-        arm = result.columns["instruments"][0]
+        arm, outcomes = result.named(result.columns["instruments"][0]), (one.outcome for one in result.outcomes)
         return (
             f"This is the effect on those who comply with {arm}, which was randomised, provided that it reaches "
-            f"{result.outcome} only through {result.treatment}."
+            f"{listed(map(result.named, outcomes))} only through {result.named(result.treatment)}."
         )
 
     def readout(self, result: EstimateResult) -> Sequence[Block]:

@@ -6,6 +6,7 @@ from causalcli.designs.experiment.records import Arm, Precision
 from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Row, TextTable
 from causalcli.render.pages.estimate import effects_table
 from causalcli.render.pages.figures import figure_formats, interval_text
+from causalcli.render.pages.phrases import by_name, treatment_name, where_text
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import number, p_value, plural
 
@@ -15,7 +16,7 @@ Column = tuple[str, Callable[[Effect], str | Cell]]
 def readout(result: EstimateResult) -> Iterator[Block]:
     yield _effects(result, [effect for effect in result.estimates if effect.group is None])
     if segments := [effect for effect in result.estimates if effect.group is not None]:
-        yield Heading(f"Segments by {result.by}")
+        yield Heading(f"Segments by {by_name(result)}")
         yield _effects(result, segments)
     if notes := " ".join(_notes(result)):
         yield Paragraph(notes, "quiet")
@@ -29,23 +30,26 @@ def compliance(result: EstimateResult) -> Iterator[Block]:
     if any(effect.p_adjusted is not None for effect in result.estimates):
         yield Paragraph("The adjusted p-values allow for the several comparisons, by Holm's rule.", "quiet")
     for effect in result.estimates:
-        where = "" if effect.group is None else f", where {result.by} is {effect.group}"
+        where, outcome = where_text(result, effect.group, ", "), result.named(effect.outcome)
         for taken, whole in zip(effect.first_stage or (), effect.reduced_form or (), strict=True):
             yield Paragraph(
-                f"By intention to treat{where}, {whole.term} changes {effect.outcome} by {number(whole.estimate, 3)} "
-                f"(std. error {number(whole.se, 2)}), and {result.treatment} by {number(taken.estimate, 3)}."
+                f"By intention to treat{where}, {result.named(whole.term)} changes {outcome} by "
+                f"{number(whole.estimate, 3)} (std. error {number(whole.se, 2)}), and {treatment_name(result)} by "
+                f"{number(taken.estimate, 3)}."
             )
     yield arm_sizes(result)
 
 
 def _keys(result: EstimateResult, effects: Sequence[Effect]) -> list[Column]:
-    keys: list[Column] = [
-        ("metric", lambda one: Cell(f"{one.outcome} (not causal)", "bad") if result.is_rejected(one) else one.outcome)
-    ]
+    def metric(effect: Effect) -> str | Cell:
+        name = result.named(effect.outcome)
+        return Cell(f"{name} (not causal)", "bad") if result.is_rejected(effect) else name
+
+    keys: list[Column] = [("metric", metric)]
     if len({effect.method for effect in effects}) > 1:
         keys.append(("method", lambda one: Cell(one.method, "strong" if one.method == result.answer else "plain")))
     if effects[0].group is not None:
-        keys.append((str(result.by), lambda one: str(one.group)))
+        keys.append((by_name(result), lambda one: str(one.group)))
     return [*keys, ("arm", lambda one: one.contrast[0] if one.contrast else "")]
 
 

@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 
 from causalcli.designs.experiment.page import scale_name
 from causalcli.render.pages.figures import figure_formats
+from causalcli.render.pages.phrases import arm_name, by_name, treatment_name
 from causalcli.render.plots.forest import MAX_EFFECTS, scale_axis
-from causalcli.render.plots.labels import WIDTH, fitted
+from causalcli.render.plots.labels import WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
 from causalcli.results.estimate import Effect, EstimateResult
 
 
-def readout_figure(result: EstimateResult) -> Figure:
+def readout_figure(result: EstimateResult, *, titled: bool = True) -> Figure:
     quoted = result.quoted
     # If not all can be drawn, the segments go first.
     drawn = (quoted if len(quoted) <= MAX_EFFECTS else [one for one in quoted if one.group is None])[:MAX_EFFECTS]
@@ -23,14 +24,17 @@ def readout_figure(result: EstimateResult) -> Figure:
     for effect in sorted(drawn, key=lambda one: places[one.outcome, one.contrast]):  # segments follow their metric
         panels.setdefault(effect.outcome if first.scale == "difference" else "", []).append(effect)
     counts = [len(effects) for effects in panels.values()]
-    figure = Figure(figsize=(WIDTH, 0.7 + 0.65 * len(counts) + 0.3 * sum(counts)), layout="constrained")
+    figure = Figure(figsize=(WIDTH + 1.4, 0.7 + 0.65 * len(counts) + 0.36 * sum(counts)), layout="constrained")
     every = figure.subplots(len(counts), squeeze=False, height_ratios=counts)[:, 0]
     for axes, effects in zip(every, panels.values(), strict=True):
         _panel(axes, effects, result)
     assert first.contrast is not None
     arms = {effect.contrast for effect in drawn}
-    title = f"{fitted(first.contrast[0], 20) if len(arms) == 1 else 'Each arm'} against {fitted(first.contrast[1], 20)}"
-    figure.suptitle(f"{fitted(result.treatment, 20)}: {title}", x=0.01, ha="left", weight="bold")
+    tried, baseline = (fitted(arm_name(result, arm), 20) for arm in first.contrast)
+    if titled:
+        set_title(
+            figure, f"Effect of {treatment_name(result)}: {tried if len(arms) == 1 else 'each arm'} against {baseline}"
+        )
     kind = "confidence sequences" if "sequential" in first.details else "intervals"
     notes = f"{result.level * 100:g}% {kind}; filled where the adjusted p-value is below {1 - result.level:.3g}"
     if len(drawn) < len(quoted):
@@ -58,7 +62,9 @@ def _panel(axes: Axes, effects: Sequence[Effect], result: EstimateResult) -> Non
     for label, effect in zip(axes.get_yticklabels(), effects, strict=True):
         label.set_color(INK if effect.group is None else GREY)
     axes.set_ylim(len(effects) - 0.4, -0.6)
-    axes.set_xlabel(f"effect on {fitted(first.outcome, 26)}" if first.scale == "difference" else scale_name(first))
+    axes.set_xlabel(
+        wrapped(f"effect on {result.named(first.outcome)}", 40) if first.scale == "difference" else scale_name(first)
+    )
     axes.tick_params(axis="y", length=0, pad=7)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
@@ -69,5 +75,5 @@ def _label(effect: Effect, result: EstimateResult) -> str:
     has_arms = len({one.contrast for one in result.quoted}) > 1
     arm = effect.contrast[0] if has_arms and effect.contrast else ""
     if effect.group is not None:
-        return f"{fitted(str(result.by), 16)}: {fitted(effect.group, 14)}"
-    return ", ".join(fitted(part, 24) for part in (effect.outcome, arm) if part)
+        return f"{fitted(by_name(result), 20)}: {fitted(effect.group, 14)}"
+    return wrapped(", ".join(filter(None, [result.named(effect.outcome), arm])), 28)

@@ -93,5 +93,5 @@ class FrontDoor(CrossSection):
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
         if result.adjustment_valid:
             return "This is the causal effect if the graph is right."
-        mediators, treatment = listed(result.columns["mediators"]), result.treatment
+        mediators, treatment = listed(map(result.named, result.columns["mediators"])), result.named(result.treatment)
         return f"This is causal if {treatment} acts only through {mediators}, and nothing hidden affects {mediators}."

@@ -12,7 +12,7 @@ from causalcli.errors import InputError
 from causalcli.options.fields import option, texts
 from causalcli.options.vocabulary import CLOSING_CHECKS, GRAPH_CHECKS, ROW_ERRORS
 from causalcli.results.estimate import TrueEffect
-from causalcli.words import listed
+from causalcli.words import bare, listed
 
 if TYPE_CHECKING:
     from causalcli.analysis.sensitivity import Sensitivity
@@ -86,7 +86,7 @@ class Instrument(CrossSection):
         return (
             "the instruments are as good as random",
             f"they reach {outcome} only through {treatment}",
-            f"they move everyone's {treatment} the same way",
+            f"they move everyone's {bare(treatment)} the same way",
         )
 
     def sensitivity(self) -> Sensitivity:
@@ -98,11 +98,15 @@ class Instrument(CrossSection):
         return TrueEffect(key.outcome, key.estimand, key.contrast, figure.value, figure.mc_se)
 
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
-        instruments, treatment = listed(result.columns["instruments"]), result.treatment
+        instruments, treatment = (
+            listed(map(result.named, result.columns["instruments"])),
+            result.named(result.treatment),
+        )
         subject = instruments if len(result.columns["instruments"]) == 1 else "each"
+        outcomes = listed(result.named(one.outcome) for one in result.outcomes)
         return (
-            f"This is the effect on those whose {treatment} is moved by {instruments}, provided that {subject} "
-            f"is as good as random and reaches {result.outcome} only through {treatment}."
+            f"This is the effect on those whose {bare(treatment)} is moved by {instruments}, provided that {subject} "
+            f"is as good as random and reaches {outcomes} only through {treatment}."
         )
 
     def details(self, result: EstimateResult) -> Iterable[Block]:

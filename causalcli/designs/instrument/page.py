@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from causalcli.render.blocks import Block, Heading, Paragraph, Row, TextTable
+from causalcli.render.pages.phrases import treatment_name, where_text
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import number
 
@@ -17,9 +18,8 @@ def first_stages(result: EstimateResult) -> Iterator[Block]:
     for effect in result.estimates:
         if effect.effective_f is None:
             continue
-        which = f" for {effect.outcome}" if len(result.outcomes) > 1 else ""
-        where = "" if effect.group is None else f" where {result.by} is {effect.group}"
-        yield Heading(f"First stage and reduced form{which}{where}")
+        which = f" for {result.named(effect.outcome)}" if len(result.outcomes) > 1 else ""
+        yield Heading(f"First stage and reduced form{which}{where_text(result, effect.group)}")
         yield _coefficients(result, effect)
         sentences = [f"The effective first-stage F is {number(effect.effective_f, 3)}."]
         if effect.interval_type:
@@ -31,8 +31,20 @@ def first_stages(result: EstimateResult) -> Iterator[Block]:
 
 def _coefficients(result: EstimateResult, effect: Effect) -> TextTable:
     rows: list[Row] = [
-        [first.term, number(first.estimate, 3), number(first.se, 2), number(reduced.estimate, 3), number(reduced.se, 2)]
+        [
+            result.named(first.term),
+            number(first.estimate, 3),
+            number(first.se, 2),
+            number(reduced.estimate, 3),
+            number(reduced.se, 2),
+        ]
         for first, reduced in zip(effect.first_stage or (), effect.reduced_form or (), strict=True)
     ]
-    header = ["instrument", f"on {result.treatment}", "std. error", f"on {effect.outcome}", "std. error"]
+    header = [
+        "instrument",
+        f"on {treatment_name(result)}",
+        "std. error",
+        f"on {result.named(effect.outcome)}",
+        "std. error",
+    ]
     return TextTable(header, rows[:_MOST_SHOWN], "lrrrr")

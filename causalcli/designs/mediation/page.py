@@ -9,11 +9,12 @@ from causalcli.designs.mediation.models import is_binary
 from causalcli.designs.mediation.paths import on_path, path_of
 from causalcli.designs.mediation.review import SHARE
 from causalcli.question.formulas import Formulas, as_typed
-from causalcli.render.blocks import Block, Paragraph
+from causalcli.render.blocks import Block, Hint, Paragraph
 from causalcli.render.pages.answer import average_effect
 from causalcli.render.pages.figures import figure_formats
+from causalcli.render.pages.phrases import outcome_name, treatment_name
 from causalcli.results.estimate import Effect, EstimateResult, Key
-from causalcli.words import listed, number
+from causalcli.words import bare, listed, number
 
 _MOST_SPELLED_OUT = 3
 
@@ -26,6 +27,10 @@ def model(formulas: Formulas, sample: Sample) -> str:
     first = formulas.of(mediator, treatment) + (", logistic" if is_binary(mediator_of(sample)) else "")
     both = f"{treatment} {'*' if formulas.roles.modifiers is None else '+'} {mediator}"
     return f"{first}; and {formulas.of(formulas.outcome, both)}{', logistic' if sample.binary_outcome else ''}"
+
+
+def mediator_name(result: EstimateResult) -> str:
+    return result.named(result.columns[MEDIATOR][0])
 
 
 def splits(result: EstimateResult) -> list[Split]:
@@ -47,9 +52,8 @@ def _condition(result: EstimateResult, effect: Effect) -> str:
         return "The arms overlap too little for the data to support this."
     if result.adjustment_valid:
         return "These effects are causal if the graph is right."
-    (mediator,), treatment = result.columns[MEDIATOR], result.treatment
-    outcome = effect.outcome if len(result.outcomes) == 1 else "the outcome"
-    terms = listed(result.adjust) if len(result.adjust) <= 3 else "these terms"
+    mediator, treatment, outcome = mediator_name(result), treatment_name(result), outcome_name(result)
+    terms = listed(dict.fromkeys(map(result.named, result.adjust))) if len(result.adjust) <= 3 else "these terms"
     besides = f" besides {terms}" if terms else ""
     return (
         f"These effects are causal if no two of {treatment}, {mediator} and {outcome} are confounded by "
@@ -58,7 +62,7 @@ def _condition(result: EstimateResult, effect: Effect) -> str:
 
 
 def _statement(result: EstimateResult, split: Split) -> str:
-    total, (mediator,) = split["total"], result.columns[MEDIATOR]
+    total, mediator = split["total"], mediator_name(result)
     written = figure_formats(result)[total.outcome]
     indirect, direct = (written(split[path].estimate) for path in ("indirect", "direct"))
     parts = f"Of that, {indirect} passes through {mediator} and {direct} does not."
@@ -75,12 +79,13 @@ def _statement(result: EstimateResult, split: Split) -> str:
 
 
 def details(result: EstimateResult) -> Iterator[Block]:
-    (mediator,), found = result.columns[MEDIATOR], splits(result)
+    mediator, treatment, found = mediator_name(result), treatment_name(result), splits(result)
     levels = {number(split["controlled"].details["controlled_at"], 3) for split in found}
     level = levels.pop() if len(levels) == 1 else "its mean"
     yield Paragraph(
-        f"The direct effect leaves each row's {mediator} as it would be without the change in {result.treatment}. The "
-        f"indirect effect then moves {mediator} alone. The controlled effect holds {mediator} at {level} for everyone; "
-        "by default that is its mean, or 0 if it is 0/1, and --controlled-at sets it.",
+        f"The direct effect leaves each row's {bare(mediator)} as it would be without the change in {treatment}. "
+        f"The indirect effect then moves {mediator} alone. "
+        f"The controlled effect holds {mediator} at {level} for everyone.",
         "quiet",
     )
+    yield Hint("By default that is its mean, or 0 if it is 0/1, and --controlled-at sets it.")

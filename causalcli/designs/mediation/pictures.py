@@ -5,12 +5,12 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from causalcli.designs.mediation import MEDIATOR
-from causalcli.designs.mediation.page import Split, splits
+from causalcli.designs.mediation.page import Split, mediator_name, splits
 from causalcli.designs.mediation.sensitivity import MediatorResult
 from causalcli.render.pages.figures import figure_formats
+from causalcli.render.pages.phrases import treatment_name
 from causalcli.render.plots.forest import comparison_of, key_text
-from causalcli.render.plots.labels import SMALL, WIDTH, fitted
+from causalcli.render.plots.labels import SMALL, WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, ORANGE, SKY
 from causalcli.render.report_parts import Part, Picture
 from causalcli.results.estimate import EstimateResult
@@ -36,13 +36,13 @@ def paths_figure(result: EstimateResult, *, titled: bool = False) -> Figure:
         figure.supxlabel("; ".join(notes), x=0.01, ha="left", color=GREY, size="small")
     if titled:
         doubt = " (not causal)" if result.rejected else ""
-        figure.suptitle(f"Effect of {fitted(result.treatment, 30)}, by path{doubt}", x=0.01, ha="left", weight="bold")
+        set_title(figure, f"Effect of {treatment_name(result)}, by path{doubt}")
     return figure
 
 
 def _panel(axes: Axes, result: EstimateResult, split: Split) -> None:
     """Ratios are drawn on a log axis, where they add."""
-    total, (mediator,) = split["total"], result.columns[MEDIATOR]
+    total, mediator = split["total"], mediator_name(result)
     adds, written = total.scale in ("difference", "lift"), figure_formats(result)[total.outcome]
     origin = total.null_value
     for row, (path, colour) in enumerate((("direct", SKY), ("indirect", ORANGE), ("total", BLUE))):
@@ -57,12 +57,13 @@ def _panel(axes: Axes, result: EstimateResult, split: Split) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("{x:g}" if axes.get_xlim()[1] / axes.get_xlim()[0] < 8 else "")
-    axes.set_yticks(range(3), ["direct", f"through {fitted(mediator, 16)}", "total"])
+    axes.set_yticks(range(3), ["direct", wrapped(f"through {mediator}", 20), "total"])
     axes.set_ylim(2.6, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     scale = "difference in" if total.scale == "difference" else f"{total.scale.replace('-', ' ')} of"
-    axes.set_xlabel(f"{scale} {fitted(total.outcome, 22)}" + (", per unit" if total.contrast is None else ""))
+    per = ", per unit" if total.contrast is None else ""
+    axes.set_xlabel(wrapped(f"{scale} {result.named(total.outcome)}{per}", 40))
     axes.set_title(fitted(key_text(result, comparison_of(total)._replace(coordinates=())), 42))
 
 
@@ -77,5 +78,5 @@ def correlation_figure(result: MediatorResult) -> Figure:
     axes.axvline(result.rho_at_zero, color=GREY, linestyle="--", label=f"gone at {result.rho_at_zero:z.2f}")
     axes.legend(fontsize=SMALL)
     axes.set_xlabel("hidden correlation of mediator and outcome")
-    axes.set_ylabel(f"effect through {fitted(result.columns[MEDIATOR][0], 20)}")
+    axes.set_ylabel(wrapped(f"effect through {mediator_name(result)}", 34))
     return figure

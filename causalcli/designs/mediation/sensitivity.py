@@ -31,7 +31,7 @@ from causalcli.options.fields import flag
 from causalcli.options.gate import Benchmarks, Grid
 from causalcli.question.header import Header
 from causalcli.question.question import Question
-from causalcli.render.blocks import Block, Heading, Paragraph, TextTable
+from causalcli.render.blocks import Block, Heading, Hint, Paragraph, TextTable
 from causalcli.render.pages.figures import figure_formats
 from causalcli.results.base import HIDDEN
 from causalcli.results.estimate import Effect, EstimateResult
@@ -103,8 +103,8 @@ class MediatorConfounding(Sensitivity):
 
     def page(self, result: SensitivityResult) -> Iterator[Block]:
         assert isinstance(result, MediatorResult)
-        (mediator,), outcome, rho = result.columns[MEDIATOR], result.effect.outcome, result.rho_at_zero
-        written = figure_formats(result)[outcome]
+        mediator, outcome = map(result.named, (*result.columns[MEDIATOR], result.effect.outcome))
+        written, rho = figure_formats(result)[result.effect.outcome], result.rho_at_zero
         yield Heading(f"If something hidden affects both {mediator} and {outcome}")
         yield Paragraph(
             f"The indirect effect is gone if what the models leave unexplained of {mediator} and of {outcome} has a "
@@ -124,10 +124,9 @@ class MediatorConfounding(Sensitivity):
             if at.rho in _TABULATED
         ]
         yield TextTable(["correlation", "direct", "indirect", f"its {result.level * 100:g}% interval"], rows, "rrrr")
-        note = f"For hidden confounding of {result.treatment} itself, run this without --through."
         if result.is_approximate:
-            note = f"With a 0/1 mediator or outcome these figures are a linear approximation. {note}"
-        yield Paragraph(note, "quiet")
+            yield Paragraph("With a 0/1 mediator or outcome these figures are a linear approximation.", "quiet")
+        yield Hint(f"For hidden confounding of {result.treatment} itself, run this without --through.")
 
     def report(self, result: SensitivityResult) -> "Iterable[Part]":
         from causalcli.render.report_parts import Picture

@@ -10,7 +10,7 @@ from causalcli.design import Design, DesignColumn, Method
 from causalcli.designs.panel.synthetic import SyntheticControl, SyntheticDifferences
 from causalcli.options.fields import choice, option, text
 from causalcli.options.vocabulary import CLUSTER_ERRORS
-from causalcli.words import listed
+from causalcli.words import bare, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from causalcli.question.question import Question
     from causalcli.question.resolver import Resolver
     from causalcli.render.blocks import Block
+    from causalcli.render.pages.figures import Written
     from causalcli.render.report_parts import Part
     from causalcli.results.estimate import Balance, Effect, EstimateResult, Key, TrueEffect
     from causalcli.results.report import ReportResult
@@ -99,6 +100,7 @@ class PanelDesign(Design):
         "pre-trends": "the trends before treatment",
         "overlap": "the overlap of the arms",
     }
+    in_place_of_graph = "The spec declares a panel, so the effect is found by comparing changes over time."
     graph_caveat = "A graph cannot say whether trends are parallel."
     sensitivity_title = "Departures from parallel trends"
 
@@ -115,6 +117,13 @@ class PanelDesign(Design):
         from causalcli.designs.panel.first_treated import as_column
 
         return {"first_treated": as_column(resolver)}
+
+    def implied_labels(self, resolver: Resolver, stated: Mapping[str, str]) -> Mapping[str, str]:
+        """The column of first treated periods stands in place of the treatment, and so does its label."""
+        first = resolver.design_columns.get("first_treated")
+        if first is None or first.label not in stated or resolver.treatment is None:
+            return {}
+        return {resolver.treatment.label: stated[first.label]}
 
     def choose(self, graph: GraphRoles) -> Sequence[str]:
         return ()
@@ -153,7 +162,7 @@ class PanelDesign(Design):
 
     def untestable(self, treatment: str, outcome: str) -> Sequence[str]:
         return (
-            f"after the start, the treated units' {outcome} would have moved in parallel with their controls'",
+            f"after the start, the treated units' {bare(outcome)} would have moved in parallel with their controls'",
             f"{outcome} did not respond before the treatment began",
         )
 
@@ -175,17 +184,26 @@ class PanelDesign(Design):
 
         return average_to_score(truths, request, key)
 
+    def statement(self, result: EstimateResult, effect: Effect, written: Written) -> str:
+        if "donors" in effect.details:
+            from causalcli.designs.panel.synthetic.page import statement
+
+            return statement(result, effect, written)
+        return super().statement(result, effect, written)
+
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
         if "donors" in effect.details:
             from causalcli.designs.panel.synthetic.page import assumption
 
             return assumption(result)
-        outcome = result.outcome if len(result.outcomes) == 1 else "outcomes"
-        terms = listed(result.adjust) if len(result.adjust) <= 3 else "terms"
-        controls = f"controls with the same {terms}" if result.adjust and result.columns["unit"] else "their controls"
+        outcome = result.named(result.outcome) if len(result.outcomes) == 1 else "outcomes"
+        terms = listed(dict.fromkeys(map(result.named, result.adjust))) if len(result.adjust) <= 3 else "terms"
+        controls = (
+            f"controls with the same {bare(terms)}" if result.adjust and result.columns["unit"] else "their controls"
+        )
         return (
-            f"This is causal if trends are parallel: without the treatment, the treated units' {outcome} would have "
-            f"changed by as much as in {controls}."
+            f"This is causal if trends are parallel: without the treatment, the treated units' {bare(outcome)} "
+            f"would have changed by as much as in {controls}."
         )
 
     def details(self, result: EstimateResult) -> Iterable[Block]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from causalcli.render.blocks import Paragraph
+from causalcli.render.pages.estimate import adds_to_answer
 from causalcli.results.estimate import EstimateResult
 from causalcli.words import counted
 
@@ -19,7 +20,9 @@ def who_is_compared(result: EstimateResult) -> Iterator[Paragraph]:
         return
     units, controls = effects[0].details["units"], effects[0].details["controls"]
     who = "units that are never treated" if controls == "never" else "units that are not yet treated, or never are"
-    text = f"The controls are {who}. Event time -1, the last period before a unit starts, is the base."
+    text = f"The controls are {who}."
+    if adds_to_answer(result, result.series.get("event_study", ())):
+        text += " Event time -1, the last period before a unit starts, is the base."
     if all(effect.details["units"] == units for effect in effects) and not result.by:
         never = f"{units['never_treated']:,}" if units["never_treated"] else "none"
         text = f"The treatment starts in {counted(units['treated'], 'unit')}, and never does in {never}. {text}"

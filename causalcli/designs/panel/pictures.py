@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from causalcli.designs.panel.did import EVENT_STUDY
-from causalcli.render.plots.labels import fitted
+from causalcli.render.pages.phrases import group_text, treatment_name
+from causalcli.render.plots.labels import fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
 from causalcli.results.estimate import Effect, EstimateResult
 
@@ -34,16 +35,16 @@ def event_study_figure(result: EstimateResult, *, titled: bool = False) -> Figur
     figure = Figure(figsize=(_WIDTH, 1.2 + 2.6 * len(shown)), layout="constrained")
     for axes, ((outcome, group), effects) in zip(figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
         _draw_event_study(axes, effects)
-        axes.set_ylabel(f"effect on {fitted(outcome, 24)}")
+        axes.set_ylabel(wrapped(f"effect on {result.named(outcome)}", 32))
         if group is not None:
-            axes.set_title(fitted(f"{result.by} = {group}", 50))
+            axes.set_title(fitted(group_text(result, group), 50))
     label = "periods since the start"
     if titled:
         label += f"\nLines are {result.level * 100:g}% intervals; the pale bars hold for all periods at once."
         if any(np.isnan(effect.se) for _, effects in shown for effect in effects):
             label += "\nA cross rests on a single unit, and has no interval."
         some = f" (the first {len(shown)} of {len(studies)})" if len(shown) < len(studies) else ""
-        figure.suptitle(f"Event study of {fitted(result.treatment, 30)}{some}", x=0.01, ha="left", weight="bold")
+        set_title(figure, f"Event study of {treatment_name(result)}{some}")
     axes.set_xlabel(label)
     return figure
 
@@ -85,7 +86,7 @@ def breakdown_figure(result: "BreakdownResult", *, titled: bool = False) -> Figu
         axes.legend(loc="upper left")
     axes.set_xlim(*ends)
     axes.set_xlabel("later departures, as multiples of the largest earlier one")
-    axes.set_ylabel(f"effect on {fitted(effect.outcome, 24)}")
+    axes.set_ylabel(wrapped(f"effect on {result.named(effect.outcome)}", 34))
     if titled:
         figure.suptitle("The effect and its interval, if trends are not parallel", x=0.01, ha="left", weight="bold")
     return figure

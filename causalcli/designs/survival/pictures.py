@@ -12,7 +12,8 @@ from causalcli.designs.survival.curves import Curve
 from causalcli.designs.survival.page import event_name
 from causalcli.render.blocks import TextTable
 from causalcli.render.pages.figures import coordinate_text, figure_formats
-from causalcli.render.plots.labels import SMALL, WIDTH, fitted
+from causalcli.render.pages.phrases import arm_name, arm_text, by_name, group_text, treatment_name
+from causalcli.render.plots.labels import SMALL, WIDTH, fitted, wrapped
 from causalcli.render.plots.style import SERIES
 from causalcli.render.report_parts import Beside, Part, Picture
 from causalcli.results.estimate import EstimateResult
@@ -41,29 +42,29 @@ def curves_figure(result: EstimateResult) -> Figure:
 
 
 def _label(curve: Curve, curves: Sequence[Curve], result: EstimateResult) -> str:
-    among = f", among {curve.among}" if len({one.among for one in curves}) > 1 else ""
-    return fitted(f"{result.treatment} = {curve.arm}{among}", 22)
+    among = f", among {arm_name(result, str(curve.among))}" if len({one.among for one in curves}) > 1 else ""
+    return arm_text(result, curve.arm) + among
 
 
 def _draw(axes: Axes, curves: Sequence[Curve], result: EstimateResult) -> None:
     last = curves[0].time[-1]
     for place, (curve, colour) in enumerate(zip(curves, SERIES, strict=False)):
-        label, dashes = _label(curve, curves, result), "--" if place % 2 else "-"
+        label, dashes = fitted(_label(curve, curves, result), 40), "--" if place % 2 else "-"
         axes.step(curve.time, curve.risk, dashes, where="post", color=colour, label=label)
         for one in curve.horizons:
             axes.plot([one.at, one.at], [one.ci_low, one.ci_high], "_-", color=colour, linewidth=1, markersize=7)
             axes.plot([one.at], [one.risk], "o", color=colour, markersize=3.5)
     ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, last)
     axes.set_xticks([tick for tick in ticks if 0 <= tick <= last * (1 + 1e-9)])
-    axes.set(xlim=(-0.06 * last, 1.06 * last), ylim=(0, None), xlabel=fitted(result.outcome, 50))
+    axes.set(xlim=(-0.06 * last, 1.06 * last), ylim=(0, None), xlabel=wrapped(result.named(result.outcome), 50))
     axes.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:g}%")
     axes.grid(axis="y")
     axes.legend(loc="upper left", fontsize=SMALL)
     how = f"adjusted by {result.answer}" if result.adjust else "unadjusted"
     if result.answer in result.rejected_methods:
         how += " (not causal)"
-    where = "" if curves[0].group is None else f"\n{fitted(f'{result.by} = {curves[0].group}', 40)}"
-    axes.set_title(f"Risk of {fitted(event_name(result), 20)}, {how}{where}")
+    where = "" if curves[0].group is None else f"\n{fitted(group_text(result, curves[0].group), 40)}"
+    axes.set_title(wrapped(f"Risk of {event_name(result)}, {how}", 46) + where)
 
 
 def _count(axes: Axes, above: Axes, curves: Sequence[Curve], result: EstimateResult) -> None:
@@ -72,10 +73,10 @@ def _count(axes: Axes, above: Axes, curves: Sequence[Curve], result: EstimateRes
             count = curve.at_risk[int(np.abs(np.array(curve.time) - tick).argmin())]
             axes.text(tick, place, f"{count:,}", ha="center", va="center", fontsize=SMALL, color=colour)
     axes.set(xlim=above.get_xlim(), ylim=(len(curves) - 0.5, -0.5), xticks=[])
-    axes.set_yticks(range(len(curves)), [_label(curve, curves, result) for curve in curves], fontsize=SMALL)
+    axes.set_yticks(range(len(curves)), [fitted(arm_name(result, curve.arm), 12) for curve in curves], fontsize=SMALL)
     axes.tick_params(length=0, pad=8)
     axes.spines[:].set_visible(False)
-    axes.set_title("Number at risk", fontsize=SMALL, pad=2)
+    axes.set_title(fitted(f"Number at risk, by {treatment_name(result)}", 60), fontsize=SMALL, pad=2)
 
 
 def report_section(result: EstimateResult) -> list[Part]:
@@ -88,7 +89,7 @@ def report_section(result: EstimateResult) -> list[Part]:
 
 def _risks_table(result: EstimateResult) -> TextTable:
     curves = [curve for curve in result.records["curves"] if curve.method == result.answer]
-    written, by = figure_formats(result)[result.outcome], [result.by] if result.by else []
+    written, by = figure_formats(result)[result.outcome], [by_name(result)] if result.by else []
     rows = [
         [
             *([str(curve.group)] if by else []),

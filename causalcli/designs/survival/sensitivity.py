@@ -20,7 +20,7 @@ from causalcli.question.header import Header
 from causalcli.question.question import Question
 from causalcli.render.blocks import Block, Heading, Paragraph, TextTable
 from causalcli.render.pages.figures import coordinate_text
-from causalcli.render.plots.labels import SMALL, WIDTH, fitted
+from causalcli.render.plots.labels import SMALL, WIDTH, wrapped
 from causalcli.render.report_parts import Part, Picture
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.results.sensitivity import SensitivityResult
@@ -85,8 +85,8 @@ class EValues(Sensitivity):
             (line,) = axes.plot(on_treatment, on_event, label=f"at {coordinate_text(one.at)}")
             axes.plot([one.e_value or 1], [one.e_value or 1], "o", color=line.get_color(), markersize=4)
         axes.set(xlim=(1, top), ylim=(1, top), title="Confounding that would erase the effect")
-        axes.set_xlabel(f"risk ratio with {fitted(result.treatment, 30)}")
-        axes.set_ylabel(f"risk ratio with {fitted(event_name(result), 25)}")
+        axes.set_xlabel(wrapped(f"risk ratio with {result.named(result.treatment)}", 46))
+        axes.set_ylabel(wrapped(f"risk ratio with {event_name(result)}", 36))
         axes.legend(fontsize=SMALL, loc="upper right")
         return figure
 
@@ -105,7 +105,8 @@ def _blocks(result: RiskSensitivityResult, found: Sequence[EValue]) -> Iterator[
     last = found[-1]
     text = (
         f"To explain away the risk ratio {by_horizon(result, last.at)}, a hidden confounder would need a risk ratio of "
-        f"{number(last.e_value, 3)} with both {result.treatment} and {event_name(result)}, beyond the terms."
+        f"{number(last.e_value, 3)} with both {result.named(result.treatment)} and {event_name(result)}, "
+        "beyond the terms."
     )
     if last.e_value_limit == 1:
         text += " The interval includes no effect already."

@@ -1,13 +1,13 @@
 """An estimate in plain sentences."""
 
 import math
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from causalcli.registry import design_named
 from causalcli.render.pages.figures import Written, contrast_text, coordinates_text, figure_formats
 from causalcli.render.pages.missing import repair_assumption
+from causalcli.render.pages.phrases import action, by_name, chance_of, chance_word, is_yes_or_no, under_arm, where_text
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import listed, number, p_value
 
@@ -36,15 +36,18 @@ def further_sentences(result: EstimateResult) -> Iterator[str]:
     has_contrasts = len({effect.contrast for effect in result.quoted}) > 1
     for test in result.heterogeneity:
         if test.method == result.answer and test.p_value is not None:
-            labels = [test.outcome if has_outcomes else "", contrast_text(test.contrast) if has_contrasts else ""]
+            labels = [
+                result.named(test.outcome) if has_outcomes else "",
+                contrast_text(test.contrast) if has_contrasts else "",
+            ]
             which = ", ".join(filter(None, [*labels, coordinates_text(test.coordinates)]))
             verdict = "differs" if test.p_value < 1 - result.level else "does not clearly differ"
             subject = f"The effect ({which})" if which else "The effect"
-            yield f"{subject} {verdict} by {result.by} (p-value {p_value(test.p_value)})."
+            yield f"{subject} {verdict} by {by_name(result)} (p-value {p_value(test.p_value)})."
     truths = []
     for truth in result.spec_truth:
         labels = [
-            truth.outcome if has_outcomes else "",
+            result.named(truth.outcome) if has_outcomes else "",
             truth.estimand,
             contrast_text(truth.contrast) if has_contrasts else "",
         ]
@@ -55,28 +58,32 @@ def further_sentences(result: EstimateResult) -> Iterator[str]:
 
 
 def average_effect(
-    result: EstimateResult, effect: Effect, written: Written, *, causal: bool = True, of: str = ""
+    result: EstimateResult,
+    effect: Effect,
+    written: Written,
+    *,
+    causal: bool = True,
+    of: str = "",
+    start: str = "",
+    doing: str = "",
 ) -> str:
-    """Without `causal`, the treatment only "goes with" the difference. `of` names a risk that is not the outcome's."""
-    treatment, outcome, contrast = result.treatment, effect.outcome, effect.contrast
-    is_risk = any(one.risk_of for one in result.outcomes if one.outcome == outcome)
+    """Without `causal`, the treatment only "goes with" the difference.
+
+    `of` names a risk that is not the outcome's, `start` says for whom the effect is, and `doing` what is done.
+    """
+    outcome = result.named(effect.outcome)
+    is_risk = any(one.risk_of for one in result.outcomes if one.outcome == effect.outcome)
     if of:
         outcome = of
-    elif outcome in result.events:
-        outcome = f"the risk that {outcome} is {result.events[outcome]}"
-    elif is_risk:
-        outcome = f"the risk {'that' if re.search('[<>=]', outcome) else 'of'} {outcome}"
+    elif is_risk or effect.outcome in result.events:
+        outcome = chance_of(result, effect.outcome)
     elif effect.scale == "ratio":
         outcome = f"the mean of {outcome}"
-    if re.search(r"[<>=]", treatment) and not treatment.endswith(")"):
-        treatment = f"({treatment})"
-    action = (
-        f"one unit more of {treatment}"
-        if contrast is None
-        else f"{treatment} = {contrast[0]} rather than {contrast[1]}"
-    )
+    if effect.pieces and effect.pieces[0][0] == -math.inf and effect.pieces[-1][1] == math.inf:
+        unknown = f"data cannot tell the size, or even the sign, of the effect on {outcome}"
+        return f"{start}, the {unknown}." if start else f"The {unknown}{where_text(result, effect.group)}."
     if effect.scale not in ("difference", "lift"):
-        what = f"the odds of {effect.outcome}" if effect.scale == "odds-ratio" else outcome
+        what = f"the odds of {result.named(effect.outcome)}" if effect.scale == "odds-ratio" else outcome
         change = f"{'multiplies' if causal else 'goes with multiplying'} {what} by {written(effect.estimate)}"
     else:
         size, up = written(abs(effect.estimate)), effect.estimate >= 0
@@ -86,27 +93,34 @@ def average_effect(
     if effect.arm_means and not effect.means_extrapolated:
         has_columns = any(result.columns.values()) and not of
         is_modelled = result.adjust or result.fixed_effects or has_columns or not effect.rows
-        means = " and ".join(
-            map(written if effect.scale == "difference" else partial(number, digits=3), effect.arm_means.values())
-        )
-        asides.append(f"{'adjusted ' if is_modelled else ''}{'risks' if is_risk else 'means'} {means}")
+        as_mean = written if effect.scale == "difference" else partial(number, digits=3)
+        means = " and ".join(as_mean(mean) + _side(result, arm) for arm, mean in effect.arm_means.items())
+        asides.append(f"{'adjusted ' if is_modelled else ''}{chance_word(result) if is_risk else 'mean'}s {means}")
     if any(low <= effect.null_value <= high for low, high in effect.pieces):
         asides.append("the interval includes no effect")
     elif not effect.pieces and effect.p_value is not None and effect.p_value >= 1 - result.level:
-        asides.append("the test does not rule out no effect")
-    start = "On average" if effect.group is None else f"Where {result.by} is {effect.group}"
-    if effect.pieces and effect.pieces[0][0] == -math.inf and effect.pieces[-1][1] == math.inf:
-        where = "" if effect.group is None else f" where {result.by} is {effect.group}"
-        return f"The data cannot tell the size, or even the sign, of the effect on {outcome}{where}."
+        asides.append("by the test, that could be chance")
     aside = f" ({'; '.join(asides)})" if asides else ""
-    return f"{start}{_whose(effect, treatment, bool(result.adjust or result.fixed_effects))}, {action} {change}{aside}."
+    start = start or opening_words(result, effect) + _whose(result, effect)
+    return f"{start}, {doing or action(result, effect.contrast)} {change}{aside}."
 
 
-def _whose(effect: Effect, treatment: str, is_adjusted: bool) -> str:
-    """Only 1 against 0 says which arm is the treated one."""
-    if effect.estimand in ("att", "atc") and effect.contrast not in (None, ("1", "0")):
-        assert effect.contrast is not None
-        return f" among rows with {treatment} = {effect.contrast[0 if effect.estimand == 'att' else 1]}"
-    if effect.estimand == "conditional" and is_adjusted:
+def opening_words(result: EstimateResult, effect: Effect) -> str:
+    return "On average" if effect.group is None else f"Where {by_name(result)} is {effect.group}"
+
+
+def _side(result: EstimateResult, arm: str) -> str:
+    """Where the sentence names no arms, a mean must say which it is of."""
+    if not is_yes_or_no(result):
+        return ""
+    return " with it" if arm == result.treated_arm else " without"
+
+
+def _whose(result: EstimateResult, effect: Effect) -> str:
+    """Only 1 against 0, or yes against no, says which arm is the treated one."""
+    is_plain = effect.contrast == ("1", "0") or (effect.contrast and effect.contrast[0] == result.treated_arm)
+    if effect.estimand in ("att", "atc") and effect.contrast and not is_plain:
+        return f" among rows {under_arm(result, effect.contrast[0 if effect.estimand == 'att' else 1])}"
+    if effect.estimand == "conditional" and (result.adjust or result.fixed_effects):
         return " among rows that are otherwise alike"
     return _WHOSE.get(effect.estimand, "")

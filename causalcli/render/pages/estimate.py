@@ -11,8 +11,9 @@ from causalcli.render.blocks import Block, Bullets, Cell, Code, Facts, Heading, 
 from causalcli.render.pages.answer import answer_sentences, further_sentences
 from causalcli.render.pages.figures import analysis_name, contrast_text, coordinate_text, figure_formats, interval_text
 from causalcli.render.pages.missing import repair_facts
+from causalcli.render.pages.phrases import arm_name, by_name, group_text, outcome_name, subjects, treatment_name
 from causalcli.results.estimate import Balance, Effect, EstimateResult, FittedModel, RowCounts
-from causalcli.words import counted, listed, number, p_value
+from causalcli.words import bare, counted, listed, number, p_value
 
 Readers = dict[str, Callable[[Effect], str | Cell]]  # by the column's title
 
@@ -32,7 +33,7 @@ def opening(result: EstimateResult) -> list[Block]:
 
 
 def title(result: EstimateResult) -> str:
-    return f"Effect of {result.treatment} on {listed((one.subject for one in result.outcomes), limit=4)}"
+    return f"Effect of {treatment_name(result)} on {listed(subjects(result), limit=4)}"
 
 
 def facts(result: EstimateResult) -> Facts:
@@ -124,11 +125,17 @@ def _arm_sizes_table(result: EstimateResult) -> Iterator[TextTable]:
     has_events = any(events is not None for arms in sizes.values() for _, events in arms.values())
     shown = [len(result.outcomes) > 1, bool(result.by), True, True, has_events]
     rows = [
-        [outcome, str(group), arm, f"{count:,}", "" if events is None else f"{events:,}"]
+        [
+            result.named(outcome),
+            str(group),
+            arm_name(result, arm),
+            f"{count:,}",
+            "" if events is None else f"{events:,}",
+        ]
         for (outcome, group), arms in sizes.items()
         for arm, (count, events) in arms.items()
     ]
-    header = ["outcome", str(result.by), result.treatment, "rows", "events"]
+    header = ["outcome", by_name(result), treatment_name(result), "rows", "events"]
     yield TextTable(
         list(compress(header, shown)), [list(compress(row, shown)) for row in rows], "".join(compress("lllrr", shown))
     )
@@ -138,13 +145,13 @@ def keyed_table(result: EstimateResult, effects: Sequence[Effect], figures: Read
     """A row an effect, led by whichever parts of its key tell it from the others."""
     keys: list[tuple[str, Callable[[Effect], str | Cell]]] = [("analysis", lambda one: _marked_name(result, one))]
     if len(result.outcomes) > 1:
-        keys.append(("outcome", lambda one: one.outcome))
+        keys.append(("outcome", lambda one: result.named(one.outcome)))
     if len({effect.contrast for effect in effects}) > 1:
         keys.append(("A vs B" if "if A" in figures else "contrast", lambda one: contrast_text(one.contrast)))
     for name in dict.fromkeys(name for effect in effects for name, _ in effect.coordinates):
         keys.append((name.replace("_", " "), partial(_coordinate, name)))
     if result.by:
-        keys.append((result.by, lambda one: str(one.group)))
+        keys.append((by_name(result), lambda one: str(one.group)))
     columns = [*keys, *figures.items()]
     rows = [[read(effect) for _, read in columns] for effect in effects]
     return TextTable([title for title, _ in columns], rows, "l" * len(keys) + "r" * len(figures))
@@ -229,15 +236,31 @@ def other_effects(result: EstimateResult) -> Iterator[Block]:
         )
         yield Paragraph(text, "quiet")
     for name, effects in result.series.items():
-        yield Heading(name.replace("_", " ").capitalize())
-        yield effects_table(result, effects)
+        if adds_to_answer(result, effects):
+            yield Heading(name.replace("_", " ").capitalize())
+            yield _without_empty_columns(effects_table(result, effects))
     with_means = [effect for effect in result.estimates if effect.arm_means]
     if len(with_means) > 1 or any(effect.effective_size for effect in with_means):
-        what = f"Mean {result.outcome if len(result.outcomes) == 1 else 'outcome'}"
+        what = f"Mean {bare(outcome_name(result, 'outcome'))}"
         yield Heading(f"{'Risk' if all(one.risk_of for one in result.outcomes) else what} under each treatment")
         yield _arms_table(result, with_means)
         if beyond := dict.fromkeys(effect.method for effect in with_means if effect.means_extrapolated):
             yield Paragraph(f"Those of {listed(beyond)} are extrapolated to rows with no like in one arm.", "warn")
+
+
+def adds_to_answer(result: EstimateResult, effects: Sequence[Effect]) -> bool:
+    """The effects by period or by cohort do not, where there is only one."""
+    overall = {(one.outcome, one.method, one.contrast, one.group): one.estimate for one in result.estimates}
+    return len(effects) > len(overall) or not all(
+        math.isclose(one.estimate, overall.get((one.outcome, one.method, one.contrast, one.group), math.nan))
+        for one in effects
+    )
+
+
+def _without_empty_columns(table: TextTable) -> TextTable:
+    filled = [any(cell != "n/a" for cell in column) for column in zip(*table.rows, strict=True)]
+    rows = [list(compress(row, filled)) for row in table.rows]
+    return TextTable(list(compress(table.header, filled)), rows, "".join(compress(table.align, filled)))
 
 
 def balance_tables(result: EstimateResult) -> Iterator[Block]:
@@ -247,7 +270,7 @@ def balance_tables(result: EstimateResult) -> Iterator[Block]:
         sharing.setdefault(repr((table.contrast, table.group, table.terms)), []).append(table)
     for tables in sharing.values():
         outcomes = list(dict.fromkeys(table.outcome for table in tables))
-        which = "" if len(outcomes) == len(result.outcomes) else f" of {listed(outcomes)}"
+        which = "" if len(outcomes) == len(result.outcomes) else f" of {listed(map(result.named, outcomes))}"
         yield from _balance(result, tables[0], listed(dict.fromkeys(table.method for table in tables)) + which)
 
 
@@ -259,7 +282,7 @@ def _arms_table(result: EstimateResult, effects: Sequence[Effect]) -> TextTable:
     same, written = len({effect.contrast for effect in effects}) == 1, figure_formats(result)
     if effects[0].scale == "lift":  # the means are in the outcome's own units
         written = dict.fromkeys(written, number)
-    arms = effects[0].contrast if same and effects[0].contrast else ("A", "B")
+    arms = [arm_name(result, arm) for arm in effects[0].contrast] if same and effects[0].contrast else ["A", "B"]
     figures: Readers = {
         f"if {arms[0]}": lambda one: written[one.outcome](_arm_mean(one, 0)),
         f"if {arms[1]}": lambda one: written[one.outcome](_arm_mean(one, 1)),
@@ -270,7 +293,7 @@ def _arms_table(result: EstimateResult, effects: Sequence[Effect]) -> TextTable:
 
 
 def _balance(result: EstimateResult, table: Balance, whose: str) -> Iterator[Block]:
-    where = "" if table.group is None else f", {result.by} = {table.group}"
+    where = "" if table.group is None else f", {group_text(result, table.group)}"
     yield Heading(f"Balance for {whose} ({contrast_text(table.contrast)}{where})")
     ranges = "; ".join(
         f"{number(low, 2)} to {number(high, 2)} in arm {arm}" for arm, (low, high) in table.propensity_range.items()
@@ -281,7 +304,7 @@ def _balance(result: EstimateResult, table: Balance, whose: str) -> Iterator[Blo
     if terms:
         rows: list[Row] = [
             [
-                term.term,
+                result.named(term.term),
                 f"{term.before:z.3f}",
                 Cell(f"{term.after:z.3f}", "warn" if abs(term.after) > _IMBALANCED else "plain"),
             ]

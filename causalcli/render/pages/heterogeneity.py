@@ -9,7 +9,7 @@ from causalcli.render.pages.estimate import facts, rejection
 from causalcli.render.pages.figures import Written, contrast_text, figure_format, interval_text
 from causalcli.results.estimate import Effect
 from causalcli.results.heterogeneity import ContrastSummary, Gain, HeterogeneityResult, Modifier
-from causalcli.words import listed, number, p_value, percent
+from causalcli.words import bare, listed, number, p_value, percent
 
 FIFTHS = ("lowest fifth", "second", "middle", "fourth", "highest fifth")
 _DIRECTIONS = {
@@ -24,7 +24,11 @@ def page(result: HeterogeneityResult) -> list[Block]:
     planned = [("propensity", "the planned shares; only the average of all rows fits its own")]
     own = [("modifiers", listed(result.candidates, limit=20)), *(planned if result.is_planned else ())]
     asked = Facts([*facts(result).pairs, *own])
-    blocks = [Heading(f"How the effect of {result.treatment} on {result.outcome} varies"), asked, *rejection(result)]
+    blocks = [
+        Heading(f"How the effect of {result.named(result.treatment)} on {result.named(result.outcome)} varies"),
+        asked,
+        *rejection(result),
+    ]
     for summary, average in zip(result.contrasts, result.estimates, strict=True):
         blocks += _of_contrast(result, summary, average)
     if not result.adjustment_reasons:
@@ -89,13 +93,15 @@ def direction_text(result: HeterogeneityResult, modifier: Modifier) -> str:
     is_negative = all(one.estimate < 0 for one in result.groups if one.contrast == modifier.contrast)
     words = _DIRECTIONS | _IF_NEGATIVE if is_negative else _DIRECTIONS
     return (
-        words[modifier.direction].format(modifier.term) if modifier.direction in words else f"is {modifier.direction}"
+        words[modifier.direction].format(result.named(modifier.term))
+        if modifier.direction in words
+        else f"is {modifier.direction}"
     )
 
 
 def _for_whom(result: HeterogeneityResult, summary: ContrastSummary, written: Written) -> Iterator[Block]:
     own = [one for one in result.modifiers if one.contrast == summary.contrast]
-    terms = [[one.term, percent(one.importance), direction_text(result, one)] for one in own]
+    terms = [[result.named(one.term), percent(one.importance), direction_text(result, one)] for one in own]
     if (rest := 1 - sum(one.importance for one in own)) >= 0.01:
         terms.append(["the others", percent(rest), "is not shown to depend on any one"])
     if own:
@@ -113,9 +119,10 @@ def _targeting(result: HeterogeneityResult, summary: ContrastSummary, written: W
     rows.append([f"the {percent(policy.share)} above cost", *_gains(policy, written)])
     yield TextTable(["treat", "vs everyone", "vs at random", "vs nobody"], rows, "lrrr")
     treating = "Treating is giving one more unit. " if summary.contrast is None else ""
+    outcome = bare(result.named(result.outcome))
     yield Paragraph(
-        f"{treating}These are gains in the mean {result.outcome} of all rows, with standard errors, net of a cost of "
-        f"{result.cost:g} for each row that is treated. More {result.outcome} counts as better.",
+        f"{treating}These are gains in the mean {outcome} of all rows, with standard errors, net of a cost of "
+        f"{result.cost:g} for each row that is treated. More {outcome} counts as better.",
         "quiet",
     )
     yield Paragraph(": ".join(advice(policy, written)), "strong")

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from causalcli.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph
 from causalcli.results.graph import ROLES, Role
@@ -27,11 +28,25 @@ _ADVICE: dict[Role, str] = {
 def page(result: Identification) -> list[Block]:
     return [
         Heading(f"Effect of {result.treatment} on {result.outcome}, by the graph in {result.spec}"),
-        *_answer(result),
-        *(_verdict(result.check) if result.check else []),
+        *_lead(result),
         *_ways(result),
         *_roles(result),
         *_independencies(result),
+    ]
+
+
+def _lead(result: Identification) -> list[Block]:
+    """A design with a strategy of its own comes first. A command would run that design, so the graph's has none."""
+    check = result.check
+    if check is None or not check.own_strategy:
+        return [*_answer(result), *(_verdict(check) if check else [])]
+    command = Code(f"  causal estimate DATA --spec {shlex.quote(result.spec)}")
+    return [
+        Paragraph(check.own_strategy, "strong"),
+        *_verdict(check),
+        *([command] if check.valid else []),
+        Heading("By the graph alone"),
+        *_answer(replace(result, flags=None)),
     ]
 
 

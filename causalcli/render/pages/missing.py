@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from causalcli.render.blocks import Block, Heading, Paragraph, TextTable
 from causalcli.results.estimate import EstimateResult, GapsRepaired
 from causalcli.results.sensitivity import SensitivityResult
-from causalcli.words import counted, listed, number
+from causalcli.words import bare, counted, listed, number
 
 
 def repair_facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
@@ -37,7 +37,7 @@ def repair_assumption(result: EstimateResult) -> str:
 
 
 def tipping_blocks(result: SensitivityResult) -> Iterator[Block]:
-    outcome, points = result.effect.outcome, result.tipping_points
+    outcome, points = bare(result.named(result.effect.outcome)), result.tipping_points
     if not points:
         return
     yield Heading("If the missing outcomes are different")

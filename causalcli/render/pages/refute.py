@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Row, TextTable, Tone
 from causalcli.render.pages.estimate import effects_tables, facts, title
 from causalcli.render.pages.figures import contrast_text, coordinates_text, explained, figure_formats
+from causalcli.render.pages.phrases import by_name, outcome_name, treatment_name
 from causalcli.results.refute import Check, RefuteResult, TestedIndependence
 from causalcli.words import listed, number, p_value, percent, plural
 
@@ -30,9 +31,9 @@ def check_names(result: RefuteResult) -> list[str]:
     contrasts = len({check.contrast for check in checks} - {None}) > 1
     names = []
     for check in checks:
-        group = check.group is not None and f"{result.by} {check.group}"
+        group = check.group is not None and f"{by_name(result)} {check.group}"
         contrast = contrasts and check.contrast and contrast_text(check.contrast)
-        outcome = len(result.outcomes) > 1 and check.outcome
+        outcome = len(result.outcomes) > 1 and check.outcome and result.named(check.outcome)
         parts = [outcome, methods and check.method, contrast, coordinates_text(check.coordinates), group, check.code]
         detail = ", ".join(part for part in parts if part)
         names.append(f"{check.name} ({detail})" if detail else check.name)
@@ -140,17 +141,17 @@ def verdict(result: RefuteResult) -> Iterator[Block]:
     yield Paragraph(f"Verdict: pass. Not refuted{doubt}.", "strong")
     if result.tested:
         yield Paragraph(f"Tested: {'; '.join(result.tested)}.")
-    yield Paragraph(f"Not tested: {'; '.join(f'that {assumption}' for assumption in result.untested)}.")
+    yield Paragraph(f"Not tested: {'; '.join(f'that {assumption}' for assumption in result.untested_in_labels)}.")
     limit = "That does not make the estimate right"
     if result.robustness_value is None:
         yield Paragraph(f"{limit}: the method's own assumptions cannot be tested from these data.")
     else:
-        outcome = result.outcome if len(result.outcomes) == 1 else "an outcome"
+        outcome = outcome_name(result, "an outcome")
         which = (
             "it"
             if len(result.quoted) == 1 and len({check.method for check in result.checks} - {None}) < 2
             else "the weakest"
         )
-        share = explained(result.treatment, outcome, result.robustness_of == "weights")
+        share = explained(treatment_name(result), outcome, result.robustness_of == "weights")
         strength = f"{percent(result.robustness_value)} {share}"
         yield Paragraph(f"{limit}: a hidden confounder that explained {strength} would erase {which}.")

@@ -22,7 +22,7 @@ _ESTIMANDS = {
 
 
 def page(result: StudyResult) -> list[Block]:
-    blocks: list[Block] = [Heading(f"Study of the effect of {result.treatment} on {result.outcome}"), _facts(result)]
+    blocks: list[Block] = [Heading(f"Study of the {result.named_effect}"), _facts(result)]
     blocks += [*_scores(result), Paragraph(" ".join(_legend(result)), "quiet")]
     if result.adjustment_reasons:
         blocks += [Paragraph("The graph rejects this analysis.", "bad"), Bullets(result.adjustment_reasons)]
@@ -51,14 +51,14 @@ def distinctions(result: StudyResult) -> list[tuple[str, Callable[[Keyed], str]]
     """What, besides the size, tells the cells apart: a title and a reader for each."""
     keys: list[tuple[str, Callable[[Keyed], str]]] = [(name, _param_reader(name)) for name in result.swept]
     if len({cell.outcome for cell in result.cells}) > 1:
-        keys.append(("outcome", lambda one: one.outcome))
+        keys.append(("outcome", lambda one: result.named(one.outcome)))
     keys.append(("method", lambda one: one.method))
     if len({cell.contrast for cell in result.cells}) > 1:
         keys.append(("contrast", lambda one: contrast_text(one.contrast)))
     if any(cell.coordinates for cell in result.cells):
         keys.append(("at", lambda one: coordinates_text(one.coordinates)))
     if result.by:
-        keys.append((result.by, lambda one: str(one.group)))
+        keys.append((result.named(result.by), lambda one: str(one.group)))
     return keys
 
 

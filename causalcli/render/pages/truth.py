@@ -13,7 +13,10 @@ def page(result: TruthResult) -> list[Block]:
     facts = [("spec", result.spec), ("units", f"{result.units:,}, each under every treatment value")]
     if result.params:
         facts.append(("params", ", ".join(f"{name} = {value:g}" for name, value in result.params.items())))
-    blocks: list[Block] = [Heading(f"True effect of {result.treatment} on {result.outcome}"), Facts(facts)]
+    blocks: list[Block] = [
+        Heading(f"True effect of {result.named(result.treatment)} on {result.named(result.outcome)}"),
+        Facts(facts),
+    ]
     error = "MC error" if result.scale == "difference" else "MC error (log)"
     for effects in result.effects:
         compared = " vs ".join(effects.contrast) if effects.contrast else "one unit more"
@@ -48,10 +51,12 @@ def _own_estimands(truths: Sequence[TrueEffect], error: str) -> TextTable:
 
 def _rows(result: TruthResult, effects: TrueEffects) -> list[list[str]]:
     first, second = effects.contrast or ("", "")
+    treatment = result.named(result.treatment)
+    whose = f"those with {treatment} {'=' if treatment == result.treatment else 'at'}"
     figures = [
         ("ATE", effects.ate, "everyone, before selection" if effects.selected else "everyone"),
-        ("ATT", effects.att, f"those with {result.treatment} = {first}"),
-        ("ATC", effects.atc, f"those with {result.treatment} = {second}"),
+        ("ATT", effects.att, f"{whose} {first}"),
+        ("ATC", effects.atc, f"{whose} {second}"),
         ("selected", effects.selected, "those whom select keeps"),
         ("naive", effects.naive, "the rows as written, not adjusted"),
     ]

@@ -10,7 +10,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import blended_transform_factory
 
 from causalcli.render.pages.figures import analysis_name, contrast_text, coordinates_text
-from causalcli.render.plots.labels import WIDTH, fitted
+from causalcli.render.pages.phrases import chance_of, group_text, treatment_name
+from causalcli.render.plots.labels import WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
 from causalcli.results.estimate import Contrast, Coordinates, Effect, EstimateResult
 
@@ -41,10 +42,10 @@ def grouped_effects(result: EstimateResult) -> dict[Comparison, list[Effect]]:
 def key_text(result: EstimateResult, key: Comparison, *, with_outcome: bool = True) -> str:
     """What tells one comparison from the others; empty if it is the only one."""
     labels = [
-        key.outcome if with_outcome and len(result.outcomes) > 1 else "",
+        result.named(key.outcome) if with_outcome and len(result.outcomes) > 1 else "",
         contrast_text(key.contrast) if len({effect.contrast for effect in result.estimates}) > 1 else "",
         coordinates_text(key.coordinates),
-        "" if key.group is None else f"{result.by} = {key.group}",
+        group_text(result, key.group),
     ]
     return ", ".join(filter(None, labels))
 
@@ -75,7 +76,7 @@ def titled_forest_figure(result: EstimateResult) -> Figure:
     if any(result.is_rejected(effect) or effect.supported is False for effect in result.estimates):
         notes.append("a cross is not supported")
     figure.set_figheight(figure.get_figheight() + 0.6)
-    figure.suptitle(f"Effect of {fitted(result.treatment, 36)}", x=0.01, ha="left", weight="bold")
+    set_title(figure, f"Effect of {treatment_name(result)}")
     figure.supxlabel(
         "\n".join("; ".join(notes[start : start + 2]) for start in range(0, len(notes), 2)),
         x=0.01,
@@ -107,10 +108,9 @@ def _panel(figure: Figure, axes: Axes, rows: Sequence[Effect | str], result: Est
     axes.set_ylim(len(rows) - 0.4, -0.6)
     scale = "difference in" if last.scale == "difference" else f"{last.scale.replace('-', ' ')} of"
     risk_of = next(one.risk_of for one in result.outcomes if one.outcome == last.outcome)
-    what = (
-        fitted(last.outcome, 22) if risk_of is None or last.scale == "odds-ratio" else f"risk of {fitted(risk_of, 16)}"
-    )
-    axes.set_xlabel(f"{scale} {what}" + (", per unit" if last.contrast is None else ""))
+    what = result.named(last.outcome) if risk_of is None or last.scale == "odds-ratio" else chance_of(result, risk_of)
+    per = ", per unit" if last.contrast is None else ""
+    axes.set_xlabel(wrapped(f"{scale} {what.removeprefix('the ')}{per}", 38))
     axes.tick_params(axis="y", length=0, pad=7)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")

@@ -27,8 +27,9 @@ def heterogeneity_plot(result: HeterogeneityResult) -> Figure:
 
 
 def _draw_contrast(part: SubFigure, result: HeterogeneityResult, summary: ContrastSummary, average: Effect) -> None:
-    contrast, outcome = summary.contrast, fitted(result.outcome, 24)
-    subject = f"the effect of {fitted(result.treatment, 20)} ({fitted(contrast_text(contrast), 24)}) on {outcome}"
+    contrast, outcome = summary.contrast, fitted(result.named(result.outcome), 24)
+    treatment = fitted(result.named(result.treatment), 20)
+    subject = f"the effect of {treatment} ({fitted(contrast_text(contrast), 24)}) on {outcome}"
     finding = "Evidence" if summary.varies.found else "No evidence"
     title = f"{finding} that {subject} varies (p-value {p_value(summary.varies.p_value)})"
     if result.adjustment_valid is False:
@@ -46,7 +47,9 @@ def _draw_contrast(part: SubFigure, result: HeterogeneityResult, summary: Contra
     _draw_effects(rules, "For whom?", labels, [one.effect for one in leaves], average)
     own = [one for one in result.modifiers if one.contrast == contrast]
     terms.barh(range(len(own)), [one.importance for one in own], 0.6, color=BLUE)
-    names = [f"{fitted(one.term, 24)}: the effect\n{fitted(direction_text(result, one), 36)}" for one in own]
+    names = [
+        f"{fitted(result.named(one.term), 24)}: the effect\n{fitted(direction_text(result, one), 36)}" for one in own
+    ]
     terms.set_yticks(range(len(own)), names, fontsize=SMALL)
     terms.set(title="Which terms matter?", xlabel="importance", xlim=(0, 1), ylim=(max(len(own), 3) - 0.5, -0.5))
     terms.xaxis.set_major_formatter(PercentFormatter(1))
@@ -88,5 +91,5 @@ def _draw_gains(axes: Axes, result: HeterogeneityResult, summary: ContrastSummar
     axes.set(
         title=f"Is targeting worth it? {advice(policy, number)[0]}",
         xlabel="top share treated",
-        ylabel=f"net gain in mean {fitted(result.outcome, 16)}",
+        ylabel=f"net gain in mean {fitted(result.named(result.outcome), 16)}",
     )

@@ -1,11 +1,13 @@
 """Names and legends that fit a plot as narrow as a phone."""
 
 import math
+import textwrap
 from collections.abc import Mapping
 from itertools import accumulate
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
@@ -26,6 +28,19 @@ def fitted(text: str, width: int) -> str:
         for letters, room in ((line, width // 2), (line[::-1], (width - 1) // 2))
     )
     return f"{line[:start]}…{line[len(line) - end :]}"
+
+
+def wrapped(text: str, width: int, lines: int = 2) -> str:
+    """On up to so many `lines`, broken between words. Only what is longer still is cut."""
+    found = textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(fitted(line, width) for line in [*found[: lines - 1], " ".join(found[lines - 1 :])] if line)
+
+
+def set_title(figure: Figure, text: str) -> None:
+    """For a figure that stands on its own. It grows to hold a second line."""
+    title = wrapped(text, int(8.6 * figure.get_figwidth()))
+    figure.set_figheight(figure.get_figheight() + 0.2 * title.count("\n"))
+    figure.suptitle(title, x=0.01, ha="left", weight="bold")
 
 
 def legend_below(axes: Axes, keys: Mapping[str, Artist]) -> None:

@@ -26,7 +26,7 @@ def study_plot(result: StudyResult) -> Figure:
     scores = [score for score in _TITLES if score != "refuted" or any(one.refuted is not None for one in cells)]
     rows, legend_rows = math.ceil(len(scores) / 2), math.ceil(len(series) / _LEGEND_COLUMNS)
     figure = Figure(figsize=(9, 2.8 * rows + 0.25 * legend_rows + 0.6), layout="constrained")
-    title = f"The effect of {result.treatment} on {result.outcome}: {result.runs:,} runs a point"
+    title = f"The {result.named_effect}: {result.runs:,} runs a point"
     figure.suptitle(f"{title}, with 95% Monte Carlo intervals", x=0.01, ha="left", wrap=True)
     places = sorted({position(cell) for cell in cells})
     looks = [(_LOOKS[index % len(_LOOKS)], SERIES[index % len(SERIES)]) for index in range(len(series))]

@@ -17,9 +17,10 @@ from causalcli.results.fit import LearnedVariable, MeanAndSd
 from causalcli.simulation.model import compile_model
 from causalcli.simulation.sampler import make_sampler
 from causalcli.spec.cycles import causal_order
+from causalcli.spec.labels import labels_within
 from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
-from causalcli.spec.writing import settings_lines, yaml_text
+from causalcli.spec.writing import labels_lines, settings_lines, yaml_text
 from causalcli.studies.fitting.families import learn_function
 from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
 from causalcli.studies.fitting.regression import is_distinct
@@ -157,6 +158,7 @@ def _as_yaml(spec: Spec, functions: Mapping[str, _Function], data_name: str, row
     roles = (("treatment", spec.treatment), ("outcome", spec.outcome))
     lines += [f"{role}: {yaml_text(name)}" for role, name in roles if name]
     lines.append(f"n: {rows}")
+    lines += labels_lines(labels_within(spec.labels, functions))
     # How the data file was read does not apply to simulated rows.
     lines += settings_lines({key: one.value for key, one in spec.analysis.items() if key not in options_of(Reading)})
     return "\n".join(lines) + "\n"

@@ -27,6 +27,7 @@ def study_result(laboratories: Sequence[Laboratory], cells: Sequence[StudyCell])
         "errors": analysis.se,
     }
     result = StudyResult(
+        labels=question.labels,
         spec=spec.file,
         treatment=roles.treatment.label,
         outcome=", ".join(one.roles.outcome.label for one in questions),

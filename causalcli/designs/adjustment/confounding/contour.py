@@ -48,9 +48,9 @@ def draw_contour(axes: Axes, result: ConfoundingResult) -> None:
         keys[f"impossible: {fitted(listed(impossible, limit=2), 34)}"] = Line2D([], [], linestyle="")
     if left_out:
         keys[f"and {left_out:,} weaker, not shown"] = Line2D([], [], linestyle="")
-    across = "the weights" if result.robustness_of == "weights" else fitted(result.treatment, 22)
+    across = "the weights" if result.robustness_of == "weights" else fitted(result.named(result.treatment), 22)
     axes.set_xlabel(f"confounder's partial R² with {across}")
-    axes.set_ylabel(f"its partial R² with {fitted(result.effect.outcome, 22)}")
+    axes.set_ylabel(f"its partial R² with {fitted(result.named(result.effect.outcome), 22)}")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Row, TextTable
+from causalcli.render.blocks import Block, Cell, Facts, Heading, Hint, Paragraph, Row, TextTable
 from causalcli.render.pages.figures import Written, explained, figure_format
 from causalcli.results.sensitivity import Bound, ConfoundingResult
 from causalcli.words import listed, number, percent
@@ -15,7 +15,11 @@ def page(result: ConfoundingResult) -> list[Block]:
 
 
 def strength(result: ConfoundingResult) -> Iterator[Block]:
-    treatment, outcome, level = result.treatment, result.effect.outcome, f"{result.level * 100:g}%"
+    treatment, outcome, level = (
+        result.named(result.treatment),
+        result.named(result.effect.outcome),
+        f"{result.level * 100:g}%",
+    )
     of_weights = result.robustness_of == "weights"
     meaning = (
         f"A confounder that explained this much {explained(treatment, outcome, of_weights)} would erase the effect."
@@ -45,12 +49,12 @@ def strength(result: ConfoundingResult) -> Iterator[Block]:
 def _e_values(result: ConfoundingResult, level: str) -> Iterator[tuple[str, str]]:
     if result.e_value is None:
         return
-    both = f"both {result.treatment} and {result.effect.outcome}"
+    both = f"both {result.named(result.treatment)} and {result.named(result.effect.outcome)}"
     meaning = f"A confounder would need a risk ratio this large with {both} to erase the effect."
     if result.e_value_is_approximate:
         meaning += " It is approximate, since the outcome is not 0/1."
     if result.effect.contrast is None:
-        meaning += f" It is for one unit of {result.treatment}."
+        meaning += f" It is for one unit of {result.named(result.treatment)}."
     yield f"E-value {number(result.e_value, 3)}", meaning
     if result.e_value_limit is not None:
         meaning = f"This risk ratio would bring the {level} interval to no effect."
@@ -63,7 +67,10 @@ def bounds(result: ConfoundingResult) -> Iterator[Block]:
     if not result.bounds:
         return
     written = figure_format([result.effect])
-    rows = [[f"{bound.multiple:g} × {bound.benchmark}", *_bound_cells(bound, written)] for bound in result.bounds]
+    rows = [
+        [f"{bound.multiple:g} × {result.named(bound.benchmark)}", *_bound_cells(bound, written)]
+        for bound in result.bounds
+    ]
     header = [
         "as strong as",
         f"R² {result.robustness_of}",
@@ -81,17 +88,19 @@ def bounds(result: ConfoundingResult) -> Iterator[Block]:
         )
     if idle := _idle_benchmarks(result):
         notes.append(
-            f"Little of {result.effect.outcome} is explained by {listed(idle)}, so a small move is no reassurance: "
-            "a confounder that explained more of it would do more."
+            f"Little of {result.named(result.effect.outcome)} is explained by {listed(map(result.named, idle))}, "
+            "so a small move is no reassurance: a confounder that explained more of it would do more."
         )
     if any(one.capped for one in result.bounds):
         notes.append("One that is capped could explain all that is left of the outcome.")
     if any(not one.feasible for one in result.bounds):
         notes.append(
             f"An impossible one would explain more than all of the {result.robustness_of}. That is no reassurance, "
-            "since a weaker one could then bias the estimate without limit; --multiples takes fractions."
+            "since a weaker one could then bias the estimate without limit."
         )
     yield Paragraph(" ".join(notes), "quiet")
+    if any(not one.feasible for one in result.bounds):
+        yield Hint("To try a weaker one, --multiples takes fractions.")
 
 
 def _idle_benchmarks(result: ConfoundingResult) -> list[str]:
@@ -129,13 +138,13 @@ def _heat_map(result: ConfoundingResult) -> TextTable:
     rows: list[Row] = [
         [f"{strength:.4g}", *map(cell, row)] for strength, row in zip(found.on_treatment, found.estimates, strict=True)
     ]
-    header = [f"on {result.treatment}", *(f"{strength:.4g} " for strength in found.on_outcome)]
+    header = [f"on {result.named(result.treatment)}", *(f"{strength:.4g} " for strength in found.on_outcome)]
     return TextTable(header, rows, "r" * len(header))
 
 
 def grid_sentences(result: ConfoundingResult) -> Iterator[Block]:
     found, effect, written = result.grid, result.effect, figure_format([result.effect])
-    treatment, outcome = result.treatment, result.effect.outcome
+    treatment, outcome = result.named(result.treatment), result.named(result.effect.outcome)
     if found.min is None or found.max is None:
         yield Paragraph(
             "No confounder on this grid is possible: each would explain more variance than is left.", "warn"

@@ -27,7 +27,8 @@ def sensitivity_figure(result: ConfoundingResult) -> Figure:
     draw_heat_map(heat_map, result)
     contour.set_title("The estimate, at worst, by a confounder's strength")
     heat_map.set_title("The estimate, adjusted for a simulated confounder")
-    title = f"Effect of {fitted(result.treatment, 22)} on {fitted(result.effect.outcome, 22)} under hidden confounding"
+    treatment, outcome = (fitted(result.named(term), 36) for term in (result.treatment, result.effect.outcome))
+    title = f"Effect of {treatment} on {outcome} under hidden confounding"
     if result.is_rejected(result.effect):
         title += " (not causal)"
     figure.suptitle(title, x=0.01, ha="left", weight="bold")

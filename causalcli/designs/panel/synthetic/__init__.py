@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from causalcli.design import Method
+from causalcli.words import bare
 
 if TYPE_CHECKING:
     from causalcli.data.dataset import Dataset
@@ -25,6 +26,11 @@ class SyntheticControl(Method):
     accepts = ()
     slow = True
     invalid_checks: ClassVar[Mapping[str, str]] = {"bootstrap": "The errors are from placebos already."}
+    check_subjects: ClassVar[Mapping[str, str]] = {
+        "pre-trends": "a false start, before the real one",
+        "overlap": "the fit of the synthetic control",
+        "influence": "the pull of single donors",
+    }
     takes_differences: ClassVar[bool] = False
 
     def fit(self, data: Dataset, request: Request, errors: str | None) -> Fit:
@@ -50,6 +56,12 @@ class SyntheticControl(Method):
 
     def model(self, formulas: Formulas, sample: Sample) -> str:
         return f"a weighted average of untreated units that matches {formulas.outcome} before the start"
+
+    def untestable(self, treatment: str, outcome: str) -> Sequence[str]:
+        return (
+            f"without {treatment}, the treated would have gone on following the donors' weighted {bare(outcome)}",
+            "nothing else happened to the treated, or to a heavy donor, at about the start",
+        )
 
     def own_checks(self) -> Mapping[str, RunCheck]:
         from causalcli.designs.panel.synthetic import checks

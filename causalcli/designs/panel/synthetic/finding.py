@@ -48,6 +48,8 @@ class SyntheticFit(Fit):
         details = {
             "donors": {self.panel.unit(pool.donor_units[at]): float(weights[at]) for at in used},
             "units": {"treated": len(pool.starts), "donors": len(weights)},
+            "treated_units": [self.panel.unit(at) for at in range(len(pool.starts))],
+            "error_widening": pool.widening if placebos else None,
             "pre_rmse": pool.gap_before,
             "placebos": placebos,
             "placebo_rank": pool.rank if placebos else None,

@@ -4,41 +4,62 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from causalcli.render.blocks import Paragraph
+from causalcli.render.blocks import Hint, Paragraph
+from causalcli.render.pages.answer import average_effect
+from causalcli.render.pages.figures import Written
+from causalcli.render.pages.phrases import group_text, outcome_name, where_text
 from causalcli.results.estimate import Effect, EstimateResult
-from causalcli.words import counted, listed, number, p_value
+from causalcli.words import bare, counted, listed, number, p_value
 
 if TYPE_CHECKING:
     from causalcli.render.report_parts import Part
 
-_MOST_DONORS, _MOST_EFFECTS = 6, 6
-_SHOWN_WEIGHT = 0.005
+_MOST_DONORS, _MOST_EFFECTS, _MOST_TREATED = 6, 6, 4
+_SHOWN_WEIGHT, _SHOWN_WIDENING = 0.005, 1.005
+
+
+def treated_name(result: EstimateResult, effect: Effect) -> str:
+    units = effect.details["treated_units"]
+    if len(units) > _MOST_TREATED:
+        return f"the {len(units):,} treated units"
+    return listed(_unit_name(result, unit) for unit in units)
+
+
+def _unit_name(result: EstimateResult, unit: str) -> str:
+    """A number alone would not read as a name."""
+    return unit if any(map(str.isalpha, unit)) else f"{bare(result.named(result.columns['unit'][0]))} {unit}"
+
+
+def statement(result: EstimateResult, effect: Effect, written: Written) -> str:
+    start = f"In {treated_name(result, effect)}{where_text(result, effect.group, ', ')}, on average after the start"
+    return average_effect(result, effect, written, start=start)
 
 
 def assumption(result: EstimateResult) -> str:
-    outcome = result.outcome if len(result.outcomes) == 1 else "outcomes"
+    names = {treated_name(result, effect) for effect in result.quoted}
+    treated = names.pop() if len(names) == 1 else "the treated"
     return (
-        f"This is causal if, without the treatment, the treated would have gone on following the donors' weighted "
-        f"{outcome} as they did before, and the treatment did not reach the donors."
+        f"This is causal if, without the treatment, {treated} would have gone on following the donors' weighted "
+        f"{bare(outcome_name(result, 'outcomes'))}, and the treatment did not reach the donors."
     )
 
 
 def donors_and_placebos(result: EstimateResult) -> Iterator[Paragraph]:
     effects = [effect for effect in result.estimates if "donors" in effect.details]
     for effect in effects[:_MOST_EFFECTS]:
-        labels = [effect.method, effect.outcome if len(result.outcomes) > 1 else "", _group(result, effect)]
-        yield Paragraph(f"{', '.join(filter(None, labels))}: {_donors(effect)} {_placebos(effect)}")
+        outcome = result.named(effect.outcome) if len(result.outcomes) > 1 else ""
+        which = ", ".join(filter(None, [effect.method, outcome, group_text(result, effect.group)]))
+        yield Paragraph(f"{which}: {_donors(result, effect)} {_placebos(result, effect)}")
     if len(effects) > _MOST_EFFECTS:
-        yield Paragraph("The other effects' donors are in --format json.", "quiet")
+        yield Hint("The other effects' donors are in --format json.")
 
 
-def _group(result: EstimateResult, effect: Effect) -> str:
-    return "" if effect.group is None else f"{result.by} = {effect.group}"
-
-
-def _donors(effect: Effect) -> str:
+def _donors(result: EstimateResult, effect: Effect) -> str:
     donors = effect.details["donors"]
-    heavy = [f"{unit} ({weight:.0%})" for unit, weight in donors.items() if weight >= _SHOWN_WEIGHT][:_MOST_DONORS]
+    shares = (
+        f"{_unit_name(result, unit)} ({weight:.0%})" for unit, weight in donors.items() if weight >= _SHOWN_WEIGHT
+    )
+    heavy = list(shares)[:_MOST_DONORS]
     rest = [f"{len(donors) - len(heavy):,} more"] if len(donors) > len(heavy) else []
     made_of = listed([*heavy, *rest], limit=_MOST_DONORS + 1) if heavy else f"{len(donors):,} small shares"
     return (
@@ -47,13 +68,17 @@ def _donors(effect: Effect) -> str:
     )
 
 
-def _placebos(effect: Effect) -> str:
+def _placebos(result: EstimateResult, effect: Effect) -> str:
     count, rank = effect.details["placebos"], effect.details["placebo_rank"]
     if not count:
         return "There are too few donors for placebos."
+    widening, error = effect.details["error_widening"], "The standard error is the spread of the placebos' effects."
+    if widening >= _SHOWN_WIDENING:
+        error = f"That is a worse match than the placebos have, so the standard error is {widening:.2f} times theirs."
+    ranks = "ranks" if len(effect.details["treated_units"]) == 1 else "rank"
     return (
-        f"By the gap after the start over the gap before, the treated rank {rank} of {count + 1} with the placebos "
-        f"(p-value {p_value(effect.details['placebo_p_value'])})."
+        f"{error} By the gap after the start over the gap before, {treated_name(result, effect)} {ranks} {rank} of "
+        f"{count + 1} with the placebos (p-value {p_value(effect.details['placebo_p_value'])})."
     )
 
 

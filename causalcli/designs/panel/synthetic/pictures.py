@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from causalcli.designs.panel.synthetic.finding import Gap
-from causalcli.render.plots.labels import fitted
+from causalcli.render.pages.phrases import group_text, treatment_name
+from causalcli.render.plots.labels import fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
 from causalcli.results.estimate import EstimateResult
 
@@ -28,14 +29,14 @@ def gap_figure(result: EstimateResult, *, titled: bool = False) -> Figure:
         times = np.arange(len(path), dtype=float) if is_labelled else np.array(periods, dtype=float)
         left.plot(times, [one.treated for one in path], color=BLUE, label="treated")
         left.plot(times, [one.synthetic for one in path], color=VERMILION, linestyle="--", label="synthetic")
-        left.set_ylabel(fitted(first.outcome, 24))
-        group = "" if first.group is None else f", {result.by} = {first.group}"
+        left.set_ylabel(wrapped(result.named(first.outcome), 28))
+        group = "" if first.group is None else f", {group_text(result, first.group)}"
         left.set_title(fitted(f"{first.method}, from {first.cohort}{group}", 40), loc="left")
         _draw_gaps(right, times, path)
         start = periods.index(first.cohort)
         for axes in (left, right):
             axes.axvline((times[start - 1] + times[start]) / 2, color=GREY, linewidth=0.8, linestyle=":")
-            axes.set_xlabel(fitted(result.columns["time"][0], 30))
+            axes.set_xlabel(fitted(result.named(result.columns["time"][0]), 36))
             axes.legend(loc="best")
             if is_labelled:
                 ticks = np.unique(np.linspace(0, len(path) - 1, 3).astype(int))
@@ -44,7 +45,7 @@ def gap_figure(result: EstimateResult, *, titled: bool = False) -> Figure:
                 axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     some = f" (the first {len(shown)} of {len(paths)})" if len(shown) < len(paths) else ""
     if titled or some:
-        figure.suptitle(f"Synthetic control for {fitted(result.treatment, 30)}{some}", x=0.01, ha="left", weight="bold")
+        set_title(figure, f"Effect of {treatment_name(result)}, by synthetic control{some}")
     return figure
 
 

@@ -13,6 +13,7 @@ from causalcli.designs.panel.two_way.interaction import meant_interaction
 from causalcli.designs.panel.two_way.structure import Structure, structure_of
 from causalcli.gate.thresholds import NEGATIVE_WEIGHT
 from causalcli.inference.finding import Finding
+from causalcli.render.naming import named
 from causalcli.results.base import Notice
 from causalcli.words import listed
 
@@ -53,7 +54,7 @@ def recognise(design: Design, findings: Findings) -> Recognised | None:
         waived["overlap"] = _NO_OVERLAP
         if len(structure.units) > _TWO_BY_TWO:
             waived[checks.SPECIFICATION] = "Does not apply: a product of group and period would take up the effect."
-    assumption = words.assumption(structure, question.roles.treatment.label)
+    assumption = words.assumption(*(named(one.label, question.labels) for one in (structure.unit, roles.treatment)))
     return Recognised(design, assumption, own, waived, notices)
 
 

@@ -1,7 +1,7 @@
 """What is said of a regression with unit and period effects."""
 
 from causalcli.designs.panel.two_way.structure import Structure
-from causalcli.words import counted, percent
+from causalcli.words import bare, counted, percent
 
 
 def weighting(structure: Structure) -> str:
@@ -22,8 +22,8 @@ def uneven_timing(structure: Structure) -> str:
     )
 
 
-def assumption(structure: Structure, treatment: str) -> str:
+def assumption(unit: str, treatment: str) -> str:
     return (
         f"This is causal if trends are parallel: had {treatment} not changed, the outcome would have changed by as "
-        f"much in every {structure.unit.label}."
+        f"much in every {bare(unit)}."
     )
