@@ -12,7 +12,7 @@ import numpy as np
 
 from causalcli.benefits.signal import Signal
 from causalcli.expressions.values import Floats, Mask
-from causalcli.numerics.boosting import Rows, Trees, grow_together, load_lightgbm, tree_settings
+from causalcli.numerics.boosting import Binned, Trees, features, grow_together, load_lightgbm, tree_settings
 
 Predictor = Callable[[Floats], Floats]  # (p, n) variables to (n,) effects
 
@@ -44,7 +44,7 @@ def grown(signal: Signal, trees: int, **settings: Any) -> Any:
     settings = tree_settings(len(signal)) | {"objective": "l2", "lambda_l2": 0.0, "max_bin": 255} | settings
     settings |= {"feature_pre_filter": False, "min_data_in_leaf": _FEWEST_ROWS}
     rows = lightgbm.Dataset(
-        _features(signal.variables), signal.values, weight=signal.weights / signal.weights.mean(), params=settings
+        features(signal.variables), signal.values, weight=signal.weights / signal.weights.mean(), params=settings
     )
     booster = lightgbm.Booster(settings, rows)
     for _ in range(trees):
@@ -86,7 +86,7 @@ def forest(signal: Signal) -> Predictor:
 
     def places(booster: Any, variables: Floats) -> Any:
         """(n, trees). LightGBM keeps no tree that it cannot split."""
-        found = booster.predict(_features(variables), pred_leaf=True, num_threads=1).reshape(variables.shape[1], -1)
+        found = booster.predict(features(variables), pred_leaf=True, num_threads=1).reshape(variables.shape[1], -1)
         return found + starts[: found.shape[1]]
 
     for shaping, filling in (halves, halves[::-1]):
@@ -113,17 +113,11 @@ def boosted(signal: Signal, start: Predictor) -> Predictor:
     if min(held.sum(), (~held).sum()) < 2 * _FEWEST_ROWS:
         return start
     started, weights = start(signal.variables), signal.weights / signal.weights.mean()
-    fitting, checking = (
-        Rows(_features(signal.variables[:, rows]), signal.values[rows], weights[rows], started[rows])
-        for rows in (~held, held)
-    )
-    trees = Trees({"objective": "l2", "learning_rate": 0.1, "min_sum_hessian_in_leaf": 20}, fitting, checking)
+    task = {"objective": "l2", "learning_rate": 0.1, "min_sum_hessian_in_leaf": 20}
+    binned = Binned(signal.variables, signal.values, weights)
+    trees = Trees(task, binned, started, np.flatnonzero(~held), np.flatnonzero(held))
     number = grow_together([trees], count())
     trees.booster.free_dataset()
     if not number:
         return start
-    return lambda variables: start(variables) + trees.added(_features(variables), number)
-
-
-def _features(variables: Floats) -> Floats:
-    return np.ascontiguousarray(variables.T, dtype=np.float32)
+    return lambda variables: start(variables) + trees.added(variables, number)

@@ -39,10 +39,10 @@ def cross_fitted(sample: Sample, seed: int) -> ArmNuisances | DoseNuisances:
     It refuses arms that are too small to split, or that the covariates tell apart in every row.
     """
     _require_rows(sample)
-    folds, levels = folds_of(sample, seed), sample.category.codes if sample.category else None
+    folds = folds_of(sample, seed)
     progress = tracked(count(), "cross-fitting")
     next(progress)  # starts its clock
-    learner = Learner(sample.covariates.values, levels, sample.row_weights, folds, progress)
+    learner = Learner(sample.covariates.values, sample.category, sample.row_weights, folds, progress)
     if sample.treatment.arms is None:
         _require_clusters(folds, np.zeros(len(sample), dtype=np.int64), 1)
         return DoseNuisances(folds, *(one - learner.means(one) for one in (sample.received, sample.outcome)))

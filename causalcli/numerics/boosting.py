@@ -5,7 +5,6 @@ mend it. The folds share one number of trees, so none has to set rows aside to c
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,27 +17,28 @@ _MAX_TREES, _BATCH, _PATIENCE = 1000, 5, 2  # the last is in batches
 _LEAST_GAIN = 2e-4  # as a share of the loss
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    features: Floats  # (n, p), single precision
-    labels: Floats | Integers
-    weights: Floats
-    start: Floats  # (scores, n)
+class Binned:
+    """(p, n) variables as LightGBM holds them, with the rows' labels and weights. All folds share them."""
+
+    def __init__(self, variables: Floats, labels: Floats | Integers, weights: Floats) -> None:
+        settings = tree_settings(len(labels)) | {"feature_pre_filter": False}
+        self.weights = weights
+        self._all = load_lightgbm().Dataset(features(variables), labels, weight=weights, params=settings).construct()
+
+    def dataset(self, rows: Integers, start: Floats) -> Any:
+        """Of some rows, in rising order. `start` is their (scores, rows) or (rows,) predictor."""
+        part = self._all.subset([])
+        part.used_indices = rows  # `subset` would make them a list, which takes longer than the rest
+        return part.construct().set_init_score(start.ravel())
 
 
 class Trees:
-    """One fold's. `task` holds LightGBM's objective."""
+    """One fold's. `task` holds LightGBM's objective, and `start` is the (scores, n) or (n,) predictor of all rows."""
 
-    def __init__(self, task: dict[str, Any], train: Rows, test: Rows) -> None:
-        lightgbm, settings = load_lightgbm(), tree_settings(len(train.labels)) | task
-
-        def dataset(rows: Rows, reference: Any = None) -> Any:
-            known = {"label": rows.labels, "weight": rows.weights, "init_score": rows.start.ravel()}
-            return lightgbm.Dataset(rows.features, reference=reference, params=settings, **known)
-
-        fitting = dataset(train)
-        self.booster = lightgbm.Booster(settings, fitting).add_valid(dataset(test, fitting), "test")
-        self.weight = float(test.weights.sum())
+    def __init__(self, task: dict[str, Any], binned: Binned, start: Floats, train: Integers, test: Integers) -> None:
+        fitting, checking = (binned.dataset(rows, start[..., rows]) for rows in (train, test))
+        self.booster = load_lightgbm().Booster(tree_settings(len(train)) | task, fitting).add_valid(checking, "test")
+        self.weight = float(binned.weights[test].sum())
 
     def loss(self) -> float:
         return self.weight * float(self.booster.eval_valid()[0][2])
@@ -48,9 +48,15 @@ class Trees:
             self.booster.update()
         return self.loss()
 
-    def added(self, features: Floats, trees: int) -> Floats:
-        """(scores, n) or (n,): what the first `trees` add to the start."""
-        return np.asarray(self.booster.predict(features, num_iteration=trees, raw_score=True, num_threads=1).T)
+    def added(self, variables: Floats, trees: int) -> Floats:
+        """(scores, n) or (n,): what the first `trees` add to the start, at (p, n) variables."""
+        added = self.booster.predict(features(variables), num_iteration=trees, raw_score=True, num_threads=1)
+        return np.asarray(added.T)
+
+
+def features(variables: Floats) -> Floats:
+    """(p, n) variables as LightGBM takes them."""
+    return np.ascontiguousarray(variables.T, dtype=np.float32)
 
 
 def grow_together(folds: Sequence[Trees], progress: Iterator[object]) -> int:

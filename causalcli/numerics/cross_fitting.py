@@ -35,6 +35,6 @@ class Folds:
         self.fold = (turn % FOLDS)[units]
 
     def splits(self) -> list[tuple[Integers, Integers]]:
-        """For each fold, the rows to fit on and the rows to predict, both in the rows' own order."""
+        """For each fold, the places in `order` of the rows to fit on and of the rows to predict."""
         folds = self.fold[self.order]
-        return [(self.order[folds != fold], self.order[folds == fold]) for fold in range(folds.max() + 1)]
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(folds.max() + 1)]

@@ -48,15 +48,10 @@ def learn_curves(
     return curves
 
 
-def clear_curves(
-    covariates: Floats, left: Floats, rows: Integers, *, fine: bool = False, parabolas: bool = True
-) -> dict[int, Floats]:
-    """The (c, n) columns of `learn_curves` for every row, scaled for a ridge."""
-    curves = {}
-    for index, basis in learn_curves(covariates, left, rows, fine=fine, parabolas=parabolas).items():
-        columns = basis(covariates[index])
-        curves[index] = columns if isinstance(basis, Tents) else standardised(columns)
-    return curves
+def clear_curves(covariates: Floats, left: Floats, rows: Integers) -> dict[int, Floats]:
+    """The standardised (c, n) columns of `learn_curves` for every row."""
+    curves = learn_curves(covariates, left, rows)
+    return {index: standardised(basis(covariates[index])) for index, basis in curves.items()}
 
 
 def _parabola_will_do(seen: Floats, left: Floats) -> bool:

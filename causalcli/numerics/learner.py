@@ -5,45 +5,41 @@ trees, and the calibration of chances. All else that predicts a row is fitted wi
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from causalcli.expressions.values import Floats, Integers
 from causalcli.memory import require_memory
-from causalcli.numerics.bases import dummies, standardised
-from causalcli.numerics.boosting import Rows, Trees, grow_together
+from causalcli.numerics.bases import Standardiser, dummies, standardised
+from causalcli.numerics.boosting import Binned, Trees, grow_together
 from causalcli.numerics.cross_fitting import Folds
-from causalcli.numerics.first_fit import first_log_odds, first_means
+from causalcli.numerics.first_fit import FirstFit, Known, first_log_odds, first_means
+from causalcli.numerics.groups import Grouping
 from causalcli.numerics.least_squares import with_intercept
 from causalcli.numerics.logit import fit_logit, softmax
 from causalcli.parallel import ordered_map
 
 _TAIL = 0.1  # the share of rows at each end whose log odds are calibrated with a slope of their own
-
-
-@dataclass(frozen=True, eq=False)
-class _Start:
-    """One fold's rows: those to fit on, those to predict, and then those again under each arm."""
-
-    features: Floats  # (rows, p)
-    predictors: Floats  # (2, scores, rows), without and with the searched terms
+_BYTES_PER_ROW = 500  # for the five folds' predictors, gradients and indexes
 
 
 class Learner:
     """Predicts each row from the other folds.
 
-    `covariates` are (p, n), and `levels` the (n,) codes of a category that has too many for dummies. `progress` is
-    advanced after each piece of work.
+    `covariates` are (p, n), and `category` has too many levels for dummies. `progress` is advanced after each piece of
+    work. Inside, the rows are in the folds' own order.
     """
 
     def __init__(
-        self, covariates: Floats, levels: Integers | None, weights: Floats, folds: Folds, progress: Iterator[object]
+        self, covariates: Floats, category: Grouping | None, weights: Floats, folds: Folds, progress: Iterator[object]
     ) -> None:
-        require_memory(10 * covariates.nbytes, f"cross-fitting on {len(weights):,} rows")
-        self.variables, self.levels, self.weights = standardised(covariates), levels, weights / weights.mean()
-        self.splits, self.progress = folds.splits(), progress
+        needed = 3 * covariates.nbytes + _BYTES_PER_ROW * len(weights)
+        require_memory(needed, f"cross-fitting on {len(weights):,} rows")
+        self.covariates, self.order, self.splits, self.progress = covariates, folds.order, folds.splits(), progress
+        self.category = category and Grouping(category.label, category.codes[self.order], category.count)
+        self.weights = weights[self.order] / weights.mean()
 
     def means(self, values: Floats) -> Floats:
         """(n,)."""
@@ -52,84 +48,92 @@ class Learner:
     def means_by_arm(self, values: Floats, classes: Integers, arms: int) -> Floats:
         """(arms, n), from one model of all arms: what they share is learned from every row."""
         centre, spread = values.mean(), values.std() or 1.0
-        standard = (values - centre) / spread
-
-        def start(train: Integers, test: Integers) -> _Start:
-            rows = np.concatenate([train, np.tile(test, 1 + arms)])
-            variables = self.variables.take(rows, axis=1)
-            if arms:
-                given = np.concatenate([classes[train], classes[test], np.repeat(np.arange(arms), len(test))])
-                variables = np.vstack([standardised(dummies(given, arms)), variables])
-            fits = first_means(variables, standard[train], self.weights[train], self._levels(rows), arms)
-            return _Start(_features(variables), fits)
+        standard = (values[self.order] - centre) / spread
+        marks = dummies(classes[self.order], arms) if arms else np.empty((0, len(values)))
+        scaled = Standardiser.learn(marks)
+        known, settings = self._known(scaled(marks)), scaled(np.eye(arms))
 
         def loss(scores: Floats, test: Integers) -> Floats:
             return np.asarray((standard[test] - scores[0]) ** 2)
 
-        scores = self._boosted({"objective": "l2"}, standard, start, loss)
-        return np.asarray(centre + spread * (scores[0, 1:] if arms else scores[0]))
+        boosted = self._boosted({"objective": "l2"}, known, standard, partial(first_means, known, standard), loss)
+
+        def predicted(fold: int) -> Floats:
+            rows = known.take(self.splits[fold][1])
+            if not arms:
+                return boosted(fold, rows)
+            by_arm = []
+            for setting in settings.T:
+                rows.variables[:arms] = setting[:, None]
+                by_arm.append(boosted(fold, rows)[0])
+            return np.array(by_arm)
+
+        return np.asarray(centre + spread * self._of_each_fold(predicted))
 
     def chances(self, classes: Integers, count: int) -> Floats:
         """(count, n)."""
+        known, ordered = self._known(np.empty((0, len(classes)))), classes[self.order]
 
-        def start(train: Integers, test: Integers) -> _Start:
-            rows = np.concatenate([train, test])
-            variables = self.variables.take(rows, axis=1)
-            odds = first_log_odds(variables, classes[train], count, self.weights[train], self._levels(rows))
-            return _Start(_features(variables), odds if count == 2 else np.pad(odds, ((0, 0), (1, 0), (0, 0))))
-
-        def chances(scores: Floats) -> Floats:
-            return softmax(scores if count == 2 else scores[1:] - scores[0])
-
-        def loss(scores: Floats, test: Integers) -> Floats:
-            return np.asarray(-np.log(chances(scores)[classes[test], np.arange(len(test))]))
+        def loss(odds: Floats, test: Integers) -> Floats:
+            return np.asarray(-np.log(softmax(odds)[ordered[test], np.arange(len(test))]))
 
         task = {"objective": "binary"} if count == 2 else {"objective": "multiclass", "num_class": count}
-        return calibrated(chances(self._boosted(task, classes, start, loss)[:, 0]), classes, self.weights)
+        boosted = self._boosted(task, known, ordered, partial(first_log_odds, known, ordered, count), loss)
+        odds = self._of_each_fold(lambda fold: boosted(fold, known.take(self.splits[fold][1])))
+        weights = np.empty(len(classes))
+        weights[self.order] = self.weights
+        return calibrated(softmax(odds), classes, weights)
 
-    def _levels(self, rows: Integers) -> Integers | None:
-        return None if self.levels is None else self.levels[rows]
+    def _known(self, marks: Floats) -> Known:
+        variables = np.empty((len(marks) + len(self.covariates), len(self.order)))
+        variables[: len(marks)] = marks
+        for variable, covariate in zip(variables[len(marks) :], self.covariates, strict=True):
+            variable[:] = standardised(covariate[None, self.order])
+        return Known(variables, self.weights, self.category, len(marks))
+
+    def _of_each_fold(self, predicted: Callable[[int], Floats]) -> Floats:
+        """The (scores, rows) of each fold's left-out rows, put together in the caller's order."""
+        scores = np.concatenate(list(ordered_map(predicted, range(len(self.splits)))), axis=1)
+        placed = np.empty_like(scores)
+        placed[:, self.order[np.concatenate([test for _, test in self.splits])]] = scores
+        return placed
 
     def _boosted(
         self,
         task: dict[str, Any],
+        known: Known,
         labels: Floats | Integers,
-        start: Callable[[Integers, Integers], _Start],
+        first_fit: Callable[[Integers], tuple[FirstFit, Floats]],
         loss: Callable[[Floats, Integers], Floats],
-    ) -> Floats:
-        """(scores, 1 + arms, n): as each row is, and under each arm."""
-        starts, losses = [], np.zeros(2)
-        for one, (train, test) in zip(ordered_map(lambda split: start(*split), self.splits), self.splits, strict=True):
-            starts.append(one)
-            tested = one.predictors[:, :, len(train) : len(train) + len(test)]
-            losses += [self.weights[test] @ loss(scores, test) for scores in tested]
+    ) -> Callable[[int, Known], Floats]:
+        """A function that gives one fold's (scores, rows) predictions of any rows."""
+        fits, starts, losses = [], [], np.zeros(2)
+        found = ordered_map(first_fit, (train for train, _ in self.splits))
+        for (fit, both), (_, test) in zip(found, self.splits, strict=True):
+            fits.append(fit)
+            starts.append(both)
+            losses += [self.weights[test] @ loss(scores[:, test], test) for scores in both]
             next(self.progress)
-        better, folds = int(losses.argmin()), range(len(starts))
+        better, forests, trees = int(losses.argmin()), [], 0
+        has_reference = "num_class" in task  # LightGBM gives the first class a score too
+        if len(known.variables):
+            binned = Binned(known.variables, labels, self.weights)
 
-        def planted(fold: int) -> Trees:
-            (train, test), one = self.splits[fold], starts[fold]
-            parts = ((train, slice(len(train))), (test, slice(len(train), len(train) + len(test))))
-            rows = (
-                Rows(one.features[at], labels[i], self.weights[i], one.predictors[better][:, at]) for i, at in parts
-            )
-            return Trees(task, *rows)
+            def planted(fold: int) -> Trees:
+                start = np.pad(starts[fold][better], ((int(has_reference), 0), (0, 0)))
+                return Trees(task, binned, start, *self.splits[fold])
 
-        forests = list(ordered_map(planted, folds)) if starts[0].features.shape[1] else []
-        trees = grow_together(forests, self.progress) if forests else 0
+            forests = list(ordered_map(planted, range(len(fits))))
+            trees = grow_together(forests, self.progress)
 
-        def predicted(fold: int) -> Floats:
-            (train, test), one = self.splits[fold], starts[fold]
-            scores = one.predictors[better][:, len(train) :]
+        def predicted(fold: int, rows: Known) -> Floats:
+            scores = fits[fold].predictors(rows)[better]
             if trees:
-                scores = scores + forests[fold].added(one.features[len(train) :], trees)
-            return np.asarray(scores.reshape(len(scores), -1, len(test)))
+                added = forests[fold].added(rows.variables, trees)
+                scores += added[1:] - added[0] if has_reference else added
+            return np.asarray(scores)
 
-        scores = np.concatenate(list(ordered_map(predicted, folds)), axis=2)
-        return scores[:, :, np.argsort(np.concatenate([test for _, test in self.splits]))]
-
-
-def _features(variables: Floats) -> Floats:
-    return np.ascontiguousarray(variables.T, dtype=np.float32)
+        return predicted
 
 
 def calibrated(chances: Floats, classes: Integers, weights: Floats) -> Floats:

@@ -64,14 +64,23 @@ def fit_logit(columns: Floats, classes: Integers, count: int, weights: Floats | 
 
 
 def logit_coefficients(
-    blocks: Blocks[LogitRows], count: int, rows: int, ridge: Floats | float = 0.0
+    blocks: Blocks[LogitRows],
+    count: int,
+    rows: int,
+    ridge: Floats | float = 0.0,
+    *,
+    start: Floats | None = None,
+    near: float | None = None,
 ) -> tuple[Floats, Factored]:
     """The (count - 1, k) coefficients and their information, with a pass over the blocks for each step.
 
     `ridge` penalises every slope alike, or is the (k, k) precision of a normal prior on each class's coefficients.
     Where the classes are separated, an unpenalised fit stops once those rows' probabilities are all but 0 or 1.
+    A fit that need not be exact takes its last step once the Newton decrement is below `near`.
     """
-    coefficients = _start(blocks, count)
+    coefficients = _start(blocks, count) if start is None else start
+    if near is None:
+        near = _CONVERGED * max(rows / 1000, 1) ** 1.5
     penalty = ridge if isinstance(ridge, np.ndarray) else np.diag(ridge * (np.arange(coefficients.shape[1]) > 0))
     for_all = np.kron(np.eye(count - 1), penalty)
 
@@ -87,7 +96,7 @@ def logit_coefficients(
     for _ in range(_MAX_STEPS):
         factors = factored(information, _FLAT)
         step = factors.solve(gradient.ravel()).reshape(gradient.shape)
-        if (step * gradient).sum() < _CONVERGED * max(rows / 1000, 1) ** 1.5:
+        if (step * gradient).sum() < near:
             return coefficients + step, factors
         for _ in range(60):
             trial = derivatives(coefficients + step)

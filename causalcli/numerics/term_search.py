@@ -88,7 +88,7 @@ class _Search:
         self.chosen: list[Term] = []
         self.scales: dict[Factor, tuple[float, float]] = {}
         self._columns: dict[Factor, Floats] = {}
-        self._blocks: dict[int, Floats] = {}
+        self._blocks: dict[int, tuple[Floats, Floats]] = {}  # all of a variable's factors, and their squares
         self.fine: dict[int, list[Factor]] = {}
         self.coarse: list[Factor] = []
         for index in self._most_promising(varying, _MOST_VARIABLES):
@@ -176,13 +176,23 @@ class _Search:
         for place in reversed(range(len(factors))):
             index = factors[place].variable
             if index not in self._blocks:
-                self._blocks[index] = self._matrix([(factor,) for factor in self.fine[index]])
-            block = self._blocks[index]
+                block = self._matrix([(factor,) for factor in self.fine[index]])
+                self._blocks[index] = block, block**2
+            block, squares = self._blocks[index]
             if len(term) == 1:  # most of a step or bend is in the fit already, by way of the straight line
-                block = block - np.outer(block @ block[0] / block.shape[1], block[0])
-            others = self._matrix([(*factors[:place], *factors[place + 1 :])])
-            factors[place] = self.fine[index][int(self._scores(others, block).argmax())]
+                scores = self._scores_beside_line(block, squares)
+            else:
+                others = self._matrix([(*factors[:place], *factors[place + 1 :])])
+                scores = self._scores(others, block, (others * self.root) ** 2 @ squares.T)
+            factors[place] = self.fine[index][int(scores.argmax())]
         return tuple(sorted(factors))
+
+    def _scores_beside_line(self, block: Floats, squares: Floats) -> Floats:
+        """Of what each factor has that the first lacks: `block - along * line`, which need not be made."""
+        line, weights = block[0], self.root**2
+        along, links, shared = np.array([line / len(line), self.root * self.left, weights * line]) @ block.T
+        spreads = squares @ weights - 2 * along * shared + along**2 * shared[0]
+        return np.asarray((links - along * links[0]) ** 2 / (np.maximum(spreads, 0) + 1))
 
     def choose(self, shortlist: list[Term], room: int) -> bool:
         """Take the best terms one by one while they pass the bar, and say whether any did."""

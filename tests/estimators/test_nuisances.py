@@ -11,10 +11,13 @@ from pytest import approx
 
 import causalcli
 from causalcli import progress
+from causalcli.numerics import first_fit
 from causalcli.numerics.bases import standardised
 from causalcli.numerics.cross_fitting import Folds
+from causalcli.numerics.groups import Grouping
 from causalcli.numerics.learner import Learner, calibrated
 from causalcli.numerics.least_squares import residuals, with_intercept
+from causalcli.numerics.logit import fit_logit
 from causalcli.numerics.term_search import search_terms
 
 
@@ -57,8 +60,32 @@ def test_one_model_predicts_the_outcome_under_each_arm():
 def test_no_row_is_predicted_from_its_own_outcome():
     rng = np.random.default_rng(2)
     x, y, levels = rng.normal(size=(20, 600)), rng.normal(size=600), rng.integers(100, size=600)
-    predicted = Learner(x, levels, np.ones(600), Folds([y], 0), count()).means(y)
+    predicted = Learner(x, Grouping("site", levels), np.ones(600), Folds([y], 0), count()).means(y)
     assert abs(np.corrcoef(predicted, y)[0, 1]) < 0.15
+
+
+@pytest.mark.parametrize("levels", [0, 30])
+def test_a_first_fit_in_pieces_uses_every_row(levels, monkeypatch):
+    monkeypatch.setattr(first_fit, "_PIECE", 700)
+    monkeypatch.setattr(first_fit, "_SEARCHED_ROWS", 1000)
+    rng = np.random.default_rng(9)
+    x, weights, site = rng.normal(size=(3, 5000)), rng.uniform(0.5, 1.5, 5000), rng.integers(levels or 1, size=5000)
+    mean, train = np.sin(2 * x[0]) + x[1] * x[2], np.arange(4000)
+    known = first_fit.Known(x, weights, Grouping("site", site, levels) if levels else None)
+
+    y = mean + site % 3 + rng.normal(size=5000)
+    fit, both = first_fit.first_means(known, y, train)
+    columns = np.vstack([known.columns(fit.parts, np.arange(5000)), site == np.arange(levels)[:, None]])
+    ridge = np.diag([0] + [1] * (len(columns) - levels - 1) + [0.05] * levels)
+    weighted = (columns * weights)[:, train]
+    plain = np.linalg.solve(weighted @ columns[:, train].T + ridge, weighted @ y[train]) @ columns
+    assert both[1, 0, train] == approx(plain[train], abs=1e-6) and fit.predictors(known) == approx(both)
+
+    t = (rng.random(5000) < expit(mean)).astype(int)
+    fit, both = first_fit.first_log_odds(known, t, 2, train)
+    columns = known.columns(fit.parts, train)
+    exact = fit_logit(columns, t[train], 2, weights[train], 1.0).coefficients
+    assert fit.coefficients[1] @ columns == approx(exact @ columns, abs=0.05) and fit.predictors(known) == approx(both)
 
 
 def test_calibration_tames_chances_that_are_too_extreme():
