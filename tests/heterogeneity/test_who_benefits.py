@@ -20,9 +20,9 @@ FIGURES = ["effect", "ci_low", "ci_high"]
 
 
 def made(n=1200, seed=0, size=2.0):
-    """The effect is 1, and `size` more past the age of 50."""
+    """The effect is 1, and `size` more past the age of 50. Ages go by fives, so that the rows can place the step."""
     rng = np.random.default_rng(seed)
-    rows = pd.DataFrame({"age": rng.integers(20, 81, n), "w": rng.normal(size=n), "area": rng.choice([*"abc"], n)})
+    rows = pd.DataFrame({"age": 5 * rng.integers(4, 17, n), "w": rng.normal(size=n), "area": rng.choice([*"abc"], n)})
     effect = 1 + size * (rows.age > 50)
     rows["T"] = (rng.random(n) < 1 / (1 + np.exp(-0.7 * rows.w))).astype(int)
     return rows.assign(Y=rows.w + effect * rows["T"] + rng.normal(size=n)), effect.to_numpy()
