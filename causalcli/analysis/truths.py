@@ -13,10 +13,12 @@ from causalcli.expressions.syntax import Chain, Expression, Name, Node, Number, 
 from causalcli.expressions.values import Floats, Labels
 from causalcli.inference.fit import Request
 from causalcli.parallel import ordered_map
-from causalcli.results.estimate import Contrast
+from causalcli.results.estimate import Contrast, Key
 from causalcli.results.truth import Figure
 from causalcli.simulation.batches import jackknifed
+from causalcli.simulation.condensing import sampler_of
 from causalcli.simulation.interventions import intervened
+from causalcli.simulation.linear import has_constant_effect
 from causalcli.simulation.model import Model
 from causalcli.simulation.roles import treatment_variable, with_outcome, with_variable
 from causalcli.simulation.sampler import Sampler
@@ -100,12 +102,14 @@ class Truths:
         root = Chain(("and",), tuple(tests)) if len(tests) > 1 else member
         return replace(model, spec=replace(model.spec, select=Expression(root, choosing.expression.source)))
 
-    def weighted(self, request: Request, group: str | None) -> Figure:
+    def weighted(self, request: Request, key: Key) -> Figure:
         """The units' effects, averaged with the weights that a linear method gives them (Angrist and Imbens 1995).
 
         Being linear in the outcome, this is its estimate of the part that the treatment causes, Y - Y(t0).
         """
-        method = request.method
+        method, group = request.method, key.group
+        if has_constant_effect(self.model, self.treatment, self.outcome):  # then every weighting gives the same
+            return self.average("ate", "difference", key.contrast, None)
         if (method, group) not in self._weighted:
             estimates = np.array(list(ordered_map(lambda run: self._on_caused_part(request, run), range(_SETS))))
             for name, column in zip(self.groups, estimates.T, strict=True):
@@ -117,8 +121,9 @@ class Truths:
 
     @cached_property
     def _with_untreated(self) -> Sampler:
-        untreated = intervened(self.model, {self.treatment: self.reference})
-        return Sampler(self.model, self.model.spec.graph.observed, {_UNTREATED: (untreated, self.outcome)})
+        sampler = sampler_of(self.model, dict.fromkeys([*self.roles.uses, self.outcome]))
+        untreated = intervened(sampler.model, {self.treatment: self.reference})
+        return replace(sampler, potential={_UNTREATED: (untreated, self.outcome)})
 
     def _on_caused_part(self, request: Request, run: int) -> Floats:
         """(subgroups,)."""

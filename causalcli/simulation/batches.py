@@ -49,11 +49,15 @@ class Batches:
         return totals
 
 
-def batches_for(model: Model, n: int | None = None) -> Batches:
-    """Where rows share draws or know their place, a batch is a whole data set of `n` rows."""
+def is_grouped(model: Model) -> bool:
+    """Whether rows share draws or know their place."""
     calls = (node for one in model.spec.functions.values() for node in walk(one.root) if isinstance(node, Call))
-    grouped = any(call.function == "group" or "per" in dict(call.keywords) for call in calls)
-    length = min(n or model.spec.n or DEFAULT_ROWS, _LONGEST_RUN) if grouped else 1024
+    return any(call.function == "group" or "per" in dict(call.keywords) for call in calls)
+
+
+def batches_for(model: Model, n: int | None = None) -> Batches:
+    """Where rows are grouped, a batch is a whole data set of `n` rows."""
+    length = min(n or model.spec.n or DEFAULT_ROWS, _LONGEST_RUN) if is_grouped(model) else 1024
     # Nothing is written, so there is memory for arrays long enough that threads seldom wait for Python's lock.
     chunk = max(chunk_size(model), min(_MOST_CELLS // len(model.equations) // BLOCK, 4) * BLOCK)
     return Batches(model.spec.seed or 0, length, max(math.ceil(UNITS / length), _FEWEST_RUNS), chunk)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ import numpy as np
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.values import Column, Floats, Labels, event_label
 from causalcli.results.truth import Figure, TrueEffects
-from causalcli.simulation.batches import Batches, batches_for, jackknifed
+from causalcli.simulation.batches import Batches, batches_for, is_grouped, jackknifed
 from causalcli.simulation.comparisons import Comparison, comparisons, has_value
+from causalcli.simulation.condensing import condensed, pruned, work_of
+from causalcli.simulation.families import Families, Kin, World, families_for
 from causalcli.simulation.interventions import described
+from causalcli.simulation.linear import has_constant_effect
 from causalcli.simulation.model import Model
-from causalcli.simulation.noise import Noise, Units
+from causalcli.simulation.noise import BLOCK, Noise, Units
 from causalcli.simulation.roles import denominator_of
 from causalcli.simulation.sampler import require_some_kept
 from causalcli.words import listed
@@ -23,6 +27,8 @@ from causalcli.words import listed
 FIGURES = ("ate", "att", "atc", "naive", "selected")
 
 _PILOT = 16_384
+_SHARE_ABOVE = 1000  # as `work_of` counts it: about a hundred variables
+_NEGLIGIBLE = 5e-4  # an error, against the outcome's spread: less than half that of a mean of a million
 LINKS: Mapping[str, Callable[[Any], Any]] = {
     "difference": lambda mean: mean,
     "ratio": np.log,
@@ -30,6 +36,7 @@ LINKS: Mapping[str, Callable[[Any], Any]] = {
     "odds-ratio": lambda mean: np.log(mean) - np.log(1 - mean),
 }
 _Figures = dict[str, Figure | None]
+_Answers = list[tuple[tuple[str, str] | None, _Figures]]  # by contrast
 
 
 def true_effects(
@@ -42,9 +49,8 @@ def true_effects(
 ) -> tuple[TrueEffects, ...]:
     """Every figure, for each contrast."""
     effects = []
-    for labels, figures in _TruthQuery(
-        model, treatment, outcome, contrast, scale, FIGURES, batches_for(model), baseline
-    ).answers():
+    query = _TruthQuery(model, treatment, outcome, contrast, scale, FIGURES, batches_for(model), baseline)
+    for labels, figures in _answers(query):
         if (ate := figures["ate"]) is None:
             means = "between 0 and 1" if scale == "odds-ratio" else "above 0"
             cause = f"{outcome} has no {scale}: its mean is not {means} under both treatments"
@@ -63,8 +69,23 @@ def true_effect(
     n: int | None = None,
 ) -> dict[tuple[str, str] | None, Figure | None]:
     """One of `FIGURES`, or `ato`, by contrast. `n`, the size of a data set, matters only where there are groups."""
-    question = _TruthQuery(model, treatment, outcome, contrast, scale, (estimand,), batches_for(model, n))
-    return {labels: figures.get(estimand) for labels, figures in question.answers()}
+    query = _TruthQuery(model, treatment, outcome, contrast, scale, (estimand,), batches_for(model, n))
+    return {labels: figures.get(estimand) for labels, figures in _answers(query)}
+
+
+def _answers(query: "_TruthQuery") -> _Answers:
+    """From as little work as gives the same figures."""
+    levels = query.model.levels.get(query.outcome)
+    if levels is not None and not event_label(levels):
+        cause = f"the outcome {query.outcome} is text ({listed(levels, limit=4)}), which has no mean"
+        raise InputError(cause, f'add a variable such as {query.outcome} == "{levels[0]}", and make it the outcome')
+    query = query.of(pruned(query.model, query.read))
+    if is_grouped(query.model):
+        return query.answers()
+    if (smaller := query.of(condensed(query.model, query.read))) is not query:
+        with suppress(InputError):  # it is met again below, and told in the spec's own variables
+            return smaller.ungrouped_answers()
+    return query.ungrouped_answers()
 
 
 @dataclass(frozen=True)
@@ -78,23 +99,28 @@ class _TruthQuery:
     batches: Batches
     baseline: str | None = None
 
+    def of(self, model: Model) -> "_TruthQuery":
+        if model is self.model:
+            return self
+        return replace(self, model=model, batches=batches_for(model, self.batches.length))
+
     @cached_property
     def measured(self) -> list[str]:
         """The outcome; and, for a ratio of totals, its denominator."""
         return [name for name in (self.outcome, denominator_of(self.outcome)) if name in self.model.equations]
 
     @cached_property
-    def needed(self) -> set[str]:
+    def read(self) -> set[str]:
+        """The variables whose values the figures use."""
         spec = self.model.spec
         filters = [spec.select, spec.missing.get(self.treatment), spec.missing.get(self.outcome)]
-        return self.model.upstream(
-            [self.treatment, *self.measured, *(name for one in filters if one for name in one.names)]
-        )
+        filtered_by = {name for one in filters if one for name in one.names}
+        return {self.treatment, *self.measured, *(filtered_by & self.model.equations.keys())}
 
     @cached_property
     def pilot(self) -> dict[str, Column]:
         length = self.batches.length
-        return self.model.evaluate(Noise(Units(self.batches.seed, 0, max(_PILOT, length), length)), self.needed)
+        return self.model.evaluate(Noise(Units(self.batches.seed, 0, max(_PILOT, length), length)))
 
     @cached_property
     def compared(self) -> dict[Comparison, tuple[Model, Model]]:
@@ -102,8 +128,12 @@ class _TruthQuery:
         return {comparison: comparison.arms(self.model, self.treatment) for comparison in found}
 
     @cached_property
+    def later(self) -> set[str]:
+        return self.model.downstream([self.treatment])
+
+    @cached_property
     def affected(self) -> set[str]:
-        return self.model.downstream([self.treatment]) & self.model.upstream(self.measured)
+        return self.later & self.model.upstream(self.measured)
 
     @cached_property
     def origin(self) -> float:
@@ -122,26 +152,38 @@ class _TruthQuery:
     def outcomes(self, values: Mapping[str, Column]) -> Floats:
         return _numbers(values[self.outcome]) - self.origin
 
-    def answers(self) -> list[tuple[tuple[str, str] | None, _Figures]]:
-        levels = self.model.levels.get(self.outcome)
-        if levels is not None and not event_label(levels):
-            cause = f"the outcome {self.outcome} is text ({listed(levels, limit=4)}), which has no mean"
-            raise InputError(cause, f'add a variable such as {self.outcome} == "{levels[0]}", and make it the outcome')
+    @cached_property
+    def magnitude(self) -> float:
+        """A common offset is rounded in each unit, but does not build up in the sums."""
+        return float(np.abs(self.outcomes(self.pilot)).mean()) + 1e-3 * abs(self.origin)
+
+    def ungrouped_answers(self) -> _Answers:
+        is_difference = self.scale == "difference" and len(self.measured) == 1 and "naive" not in self.wanted
+        if is_difference and has_constant_effect(self.model, self.treatment, self.outcome):
+            few = self.answers(batches=replace(self.batches, count=BLOCK // self.batches.length))
+            if all(figures.get(name) for _, figures in few for name in self.wanted):  # some units counted towards each
+                return few
+        if work_of(self.model.equations.values()) <= _SHARE_ABOVE:
+            return self.answers()
+        spread = self.magnitude if self.scale == "difference" else 1
+        families = families_for(self.model, self.read, self.batches, self.terms, self.figure, _NEGLIGIBLE * spread)
+        return self.answers(families, replace(self.batches, chunk=BLOCK * families.size))
+
+    def answers(self, families: Families | None = None, batches: Batches | None = None) -> _Answers:
         answers: dict[Comparison, _Figures] = {comparison: {} for comparison in self.compared}
-        # A common offset is rounded in each unit, but does not build up in the sums.
-        magnitude = float(np.abs(self.outcomes(self.pilot)).mean()) + 1e-3 * abs(self.origin)
-        for (comparison, name), sums in self.batches.sums(self.terms).items():
+        batches = batches or self.batches
+        for (comparison, name), sums in batches.sums(partial(self.terms, families or Families())).items():
             if name == "selected":
-                require_some_kept(self.model, int(sums[0].sum()), self.batches.count * self.batches.length)
-            if name == "naive" and not comparison.observed:
-                answers[comparison][name] = (
-                    jackknifed(_slope(comparison), sums, 0)
-                    if self.scale == "difference" and len(self.measured) == 1
-                    else None
-                )
-            else:
-                answers[comparison][name] = self.contrasted(sums, magnitude, comparison.units)
+                require_some_kept(self.model, int(sums[0].sum()), batches.count * batches.length)
+            answers[comparison][name] = self.figure((comparison, name), sums)
         return [(comparison.labels, figures) for comparison, figures in answers.items()]
+
+    def figure(self, key: tuple[Comparison, str], sums: Floats) -> Figure | None:
+        comparison, name = key
+        if name != "naive" or comparison.observed:
+            return self.contrasted(sums, self.magnitude, comparison.units)
+        has_slope = self.scale == "difference" and len(self.measured) == 1
+        return jackknifed(_slope(comparison), sums, 0) if has_slope else None
 
     def contrasted(self, sums: Floats, magnitude: float, units: float) -> Figure | None:
         link, is_ratio = LINKS[self.scale], self.scale != "difference"
@@ -153,39 +195,44 @@ class _TruthQuery:
         unlinked = math.expm1 if self.scale == "lift" else math.exp
         return Figure(float(f"{unlinked(figure.value):.12g}"), figure.mc_se) if figure and is_ratio else figure
 
-    def terms(self, units: Units) -> dict[tuple[Comparison, str], list[Any]]:
+    def terms(self, families: Families, units: Units) -> dict[tuple[Comparison, str], list[Any]]:
         """For a contrast of two means: each arm's weights and weighted outcomes. For a slope: its moments."""
-        noise = Noise(units, {})
-        values = self.model.evaluate(noise, self.needed)
-        kept = self.model.kept(values, noise)
+        earlier = Kin(families, units, keep=False).world(self.model, self.model.equations.keys() - self.later)
+        kin = Kin(families, units, keep=True)
+        world = kin.world(self.model, self.later, earlier)
+        kept = self.model.kept(world.values, kin.own)
         terms = {}
         for comparison, arms in self.compared.items():
             if "naive" in self.wanted:
-                terms[comparison, "naive"] = self.naive_terms(comparison, values, noise, kept)
-            populations = self.populations(comparison, values, units, kept)
+                terms[comparison, "naive"] = self.naive_terms(comparison, world.values, kin.own, kept)
+            populations = self.populations(comparison, world, kin, kept)
             if populations:
-                a, b = (self.under(arm, comparison, noise, values) for arm in arms)
+                a, b = (self.under(arm, comparison, kin, world) for arm in arms)
                 terms |= {
                     (comparison, name): [*self.totalled(who, a), *self.totalled(who, b)]
                     for name, who in populations.items()
                 }
         return terms
 
-    def under(self, arm: Model, comparison: Comparison, noise: Noise, values: dict[str, Column]) -> dict[str, Column]:
+    def under(self, arm: Model, comparison: Comparison, kin: Kin, world: World) -> dict[str, Column]:
+        if arm is self.model:
+            return world.values
         try:
-            return arm.evaluate(noise, self.affected, values)
+            return kin.world(arm, self.affected, world).values
         except InputError as error:
             fix = error.fix if comparison.labels else "choose two doses that the functions allow, with --contrast A,B"
             raise InputError(f"under {described(arm)}, {error.cause}", fix, error.place) from None
 
-    def populations(self, comparison: Comparison, values: dict[str, Column], units: Units, kept: Any) -> dict[str, Any]:
+    def populations(self, comparison: Comparison, world: World, kin: Kin, kept: Any) -> dict[str, Any]:
+        units, treatment = kin.own.units, self.treatment
         found = {"ate": np.ones(units.count), "selected": kept}
         if comparison.labels and comparison.observed:
-            found["att"], found["atc"] = (has_value(values[self.treatment], label) for label in comparison.labels)
+            found["att"], found["atc"] = (has_value(world.values[treatment], label) for label in comparison.labels)
             if "ato" in self.wanted:
                 # A unit's own draw and a fresh one fall in opposite arms with a chance of 2 e (1 - e).
-                fresh = self.model.evaluate(Noise(replace(units, seed=-1 - units.seed)), [self.treatment], values)
-                in_a, in_b = (has_value(fresh[self.treatment], label) for label in comparison.labels)
+                others = Kin(kin.families, replace(units, seed=-1 - units.seed), keep=False)
+                fresh = others.world(self.model, {treatment}, world).values[treatment]
+                in_a, in_b = (has_value(fresh, label) for label in comparison.labels)
                 found["ato"] = (found["att"] & in_b) | (found["atc"] & in_a)
         return {name: who for name, who in found.items() if name in self.wanted and who is not None}
 

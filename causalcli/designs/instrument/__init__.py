@@ -94,7 +94,7 @@ class Instrument(CrossSection):
         raise InputError(cause, "test its own assumptions with 'causal refute'")
 
     def scored_against(self, truths: Truths, request: Request, key: Key) -> TrueEffect:
-        figure = truths.weighted(request, key.group)
+        figure = truths.weighted(request, key)
         return TrueEffect(key.outcome, key.estimand, key.contrast, figure.value, figure.mc_se)
 
     def assumption(self, result: EstimateResult, effect: Effect) -> str:

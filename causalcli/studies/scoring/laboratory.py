@@ -24,8 +24,9 @@ from causalcli.question.header import Header
 from causalcli.question.question import Question
 from causalcli.results.study import SampleSize, StudyCell
 from causalcli.simulation.batches import batches_for
+from causalcli.simulation.condensing import sampler_of
 from causalcli.simulation.model import Model
-from causalcli.simulation.sampler import make_sampler
+from causalcli.simulation.sampler import Sampler, make_sampler
 from causalcli.spec.model import Spec
 from causalcli.studies.scoring.sample_size import MOST_ROWS, Search, detectable
 from causalcli.studies.scoring.scores import scored
@@ -171,14 +172,18 @@ class Laboratory:
             targets = tuple(one for one in targets if one.key == like.key)
             if not targets:
                 raise InputError("the arms or subgroups change with the number of rows", "leave out --power")
-        return Trial(make_sampler(model), question, targets, n, pilot.covariates, self.seed, self.gate)
+        return Trial(self._sampler(model), question, targets, n, pilot.covariates, self.seed, self.gate)
+
+    def _sampler(self, model: Model) -> Sampler:
+        """The gate may hold any variable against the graph. The methods read only their own columns."""
+        return make_sampler(model) if self.gate else sampler_of(model, self.question.roles.uses)
 
     def pilot_sample(self, model: Model, n: int) -> Prepared:
         key = (n if model.group_sizes else 0, *model.params.values())
         if self._last_sample is None or self._last_sample[0] != key:
             rows = n if model.group_sizes else _PILOT_ROWS
             runs = math.ceil(_PILOT_ROWS / rows)
-            table = Table(make_sampler(model).runs(self.seed, rows, 0, runs), rows * runs)
+            table = Table(self._sampler(model).runs(self.seed, rows, 0, runs), rows * runs)
             self._last_sample = key, prepare(self.question, table)
         return self._last_sample[1]
 

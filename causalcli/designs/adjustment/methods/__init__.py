@@ -63,7 +63,7 @@ class Ols(Method):
     def own_average(self, truths: Truths, request: Request, key: Key) -> Figure | None:
         if not truths.roles.is_plain or truths.compared.kind == "many-level":
             return None
-        return truths.weighted(request, key.group)
+        return truths.weighted(request, key)
 
     def bulk_replicates(self, sample: Sample, request: Request) -> BulkReplicates | None:
         from causalcli.designs.adjustment.checks.linear_replicates import LinearReplicates
