@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.simulation.counts import count_quantile
+from causalcli.simulation.counts import Counts, count_quantile
 
 MAX_COUNT = 1e12
+_EXACT_SIZE = 1e4  # up to this n or size, rounding in the cdf's own arguments does not show
 
 Formula = Callable[..., Any]
 
@@ -44,10 +45,10 @@ def _between(argument: int, low: float, high: float = np.inf) -> Rule:
     return Rule(argument, requirement, lambda *values: (low <= values[argument]) & (values[argument] <= high))
 
 
-def _counts(cdf: Formula, moments: Formula, *rules: Rule) -> Distribution:
-    """`moments` gives the mean, the variance, and the third central moment over the variance."""
+def _counts(cdf: Formula, moments: Formula, recursion: Formula, *rules: Rule) -> Distribution:
+    """The formulas are those of `Counts`."""
     return Distribution(
-        lambda noise, *arguments: count_quantile(cdf, moments, noise, arguments),
+        lambda noise, *arguments: count_quantile(Counts(cdf, moments, recursion), noise, arguments),
         lambda value, *arguments: np.where(value < 0, 0, cdf(np.clip(np.floor(value), 0, 1e18), *arguments)),
         rules,
         whole=True,
@@ -58,10 +59,20 @@ def _positive(value: Formula, cdf: Formula, *rules: Rule) -> Distribution:
     return Distribution(value, lambda x, *arguments: cdf(np.maximum(x, 0), *arguments), rules)
 
 
-def _normal(z: Any, mean: Any, sd: Any) -> Any:
-    """Most noise is normal(0, 1), which needs no pass over the rows."""
-    scaled = z if isinstance(sd, float) and sd == 1 else sd * z
-    return scaled if isinstance(mean, float) and mean == 0 else mean + scaled
+def _moved(noise: Any, location: Any, scale: Any) -> Any:
+    """Most noise is normal(0, 1) or uniform(0, 1), which needs no pass over the rows."""
+    scaled = noise if isinstance(scale, float) and scale == 1 else scale * noise
+    return scaled if isinstance(location, float) and location == 0 else location + scaled
+
+
+def _binomial_recursion(n: Any, p: Any) -> tuple[Any, Any, Any]:
+    odds = np.divide(p, 1 - p)
+    return np.where(n <= _EXACT_SIZE, n, np.nan) * np.log1p(-p), -odds, (n + 1) * odds
+
+
+def _negative_binomial_recursion(mean: Any, size: Any) -> tuple[Any, Any, Any]:
+    share = mean / (size + mean)
+    return np.where(size <= _EXACT_SIZE, -size, np.nan) * np.log1p(mean / size), share, (size - 1) * share
 
 
 def _binomial_cdf(k: Any, n: Any, p: Any) -> Any:
@@ -69,15 +80,15 @@ def _binomial_cdf(k: Any, n: Any, p: Any) -> Any:
 
 
 DISTRIBUTIONS: Mapping[str, Distribution] = {
-    "normal": Distribution(_normal, lambda x, mean, sd: (x - mean) / sd, (_between(1, 0),), normal=True),
+    "normal": Distribution(_moved, lambda x, mean, sd: (x - mean) / sd, (_between(1, 0),), normal=True),
     "lognormal": Distribution(
-        lambda z, mean, sd: np.exp(_normal(z, mean, sd)),
+        lambda z, mean, sd: np.exp(_moved(z, mean, sd)),
         lambda x, mean, sd: (np.log(np.maximum(x, 0)) - mean) / sd,
         (_between(1, 0),),
         normal=True,
     ),
     "uniform": Distribution(
-        lambda u, low, high: low + (high - low) * u,
+        lambda u, low, high: _moved(u, low, high - low),
         lambda x, low, high: np.clip((x - low) / (high - low), 0, 1),
         (Rule(1, "at least low", lambda low, high: high >= low),),
     ),
@@ -90,16 +101,21 @@ DISTRIBUTIONS: Mapping[str, Distribution] = {
     "binomial": _counts(
         _binomial_cdf,
         lambda n, p: (n * p, n * p * (1 - p), 1 - 2 * p),
+        _binomial_recursion,
         _between(0, 0, MAX_COUNT),
         Rule(0, "a whole number", lambda n, p: n == np.floor(n)),
         _between(1, 0, 1),
     ),
     "poisson": _counts(
-        lambda k, mean: _special("pdtr", k, mean), lambda mean: (mean, mean, 1), _between(0, 0, MAX_COUNT)
+        lambda k, mean: _special("pdtr", k, mean),
+        lambda mean: (mean, mean, 1),
+        lambda mean: (-mean, 0.0, mean),
+        _between(0, 0, MAX_COUNT),
     ),
     "negative_binomial": _counts(
         lambda k, mean, size: _special("betainc", size, k + 1, size / (size + mean)),
         lambda mean, size: (mean, mean + mean**2 / size, 1 + 2 * mean / size),
+        _negative_binomial_recursion,
         _between(0, 0, MAX_COUNT),
         _between(1, 1 / MAX_COUNT, MAX_COUNT),
     ),

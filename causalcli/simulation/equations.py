@@ -91,11 +91,11 @@ class Drawing(Evaluator):
         """A draw's arguments, and where they are valid. Elsewhere they are replaced by 1, which every draw accepts."""
         names, written = DRAWS[node.function].required, arguments_of(node)
         values = [self.number(written[name]) for name in names]
-        valid = reduce(np.logical_and, map(np.isfinite, values))
+        valid = reduce(_both, map(np.isfinite, values))
         for rule in DISTRIBUTIONS[node.function].rules:
             name = names[rule.argument]
             what = f"{node.function}'s {name} must be {rule.requirement}"
-            valid = valid & self.require(rule.holds(*values), written[name], what, values[rule.argument])
+            valid = _both(valid, self.require(rule.holds(*values), written[name], what, values[rule.argument]))
         return (values if np.all(valid) else [np.where(valid, value, 1.0) for value in values]), valid
 
     def require(self, holds: Any, node: Node, what: str, value: Any) -> Any:
@@ -157,6 +157,13 @@ class Drawing(Evaluator):
             for name, column in columns
         ]
         return f" where {listed(shown, limit=4)}" if shown else ""
+
+
+def _both(first: Any, second: Any) -> Any:
+    """numpy is many times slower to join a mask with one truth value than with another mask."""
+    if np.ndim(first) == 0 and first:
+        return second
+    return first if np.ndim(second) == 0 and second else first & second
 
 
 def _is_defined(column: Column) -> Mask:

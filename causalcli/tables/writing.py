@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any, cast
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,17 @@ class Change:
 
     values: Column  # for every row
     rows: Mask  # those that take their new value
+
+
+class _Batches(io.RawIOBase):
+    """Keeps what Polars writes as it comes, which saves copying it into one growing buffer."""
+
+    def __init__(self) -> None:
+        self.batches: list[bytes] = []
+
+    def write(self, batch: Any) -> int:
+        self.batches.append(bytes(batch))
+        return len(batch)
 
 
 @dataclass(frozen=True)
@@ -62,23 +74,23 @@ class RowFormat:
             ]
         )
 
-    def encoded(self, frame: pl.DataFrame, *, header: bool = False) -> bytes:
+    def encoded(self, frame: pl.DataFrame, *, header: bool = False) -> list[bytes]:
         """A chunk as text. Chunks are independent, so threads can share the work: gzip members join into one file."""
-        buffer = io.BytesIO()
+        text = _Batches()
         separator = "\t" if self._name.removesuffix(".gz").endswith(".tsv") else ","
-        batch = min(1 + _BATCH_CELLS // frame.width, 1024)
-        frame.write_csv(buffer, include_header=header, separator=separator, batch_size=batch)
-        return gzip.compress(buffer.getvalue(), 1, mtime=0) if self._name.endswith(".gz") else buffer.getvalue()
+        batch = min(1 + _BATCH_CELLS // frame.width, 8192)
+        frame.write_csv(cast("IO[bytes]", text), include_header=header, separator=separator, batch_size=batch)
+        return [gzip.compress(b"".join(text.batches), 1, mtime=0)] if self._name.endswith(".gz") else text.batches
 
-    def write_text(self, output: Output, empty: pl.DataFrame, chunks: Iterator[bytes]) -> None:
+    def write_text(self, output: Output, empty: pl.DataFrame, chunks: Iterator[list[bytes]]) -> None:
         """`empty` gives the header, which waits for the first chunk so that an early failure prints nothing."""
         allow_interrupts()
         with output.opened() as stream:
             header = self.encoded(empty, header=True)
             for chunk in chunks:
-                stream.writelines([header, chunk])
-                header = chunk = b""  # a wide chunk is tens of megabytes, and the next is on its way
-            stream.write(header)
+                stream.writelines([*header, *chunk])
+                header = chunk = []  # a wide chunk is tens of megabytes, and the next is on its way
+            stream.writelines(header)
 
     def write_parquet(self, output: Output, empty: pl.DataFrame, frames: Iterator[pl.DataFrame]) -> None:
         """Polars has no stable way to add rows to a file, so all but the last piece wait on disk to be joined."""

@@ -110,3 +110,18 @@ def test_a_bad_value_is_traced_to_its_cause(write, function, marked, says):
     place = caught.value.place
     assert says in str(caught.value)
     assert (place.line, place.source[place.column - 1 :][: place.width]) == (3, marked)
+
+
+@pytest.mark.parametrize("spread", [0, 0.5, 3])
+def test_counts_are_the_exact_quantiles_even_at_a_boundary(spread):
+    rng = np.random.default_rng(0)
+    mean, p = np.exp(1 + spread * rng.normal(size=2000)), 1 / (1 + np.exp(4 * spread * rng.normal(size=2000)))
+    for name, arguments, law in (
+        ("poisson", (mean,), stats.poisson(mean)),
+        ("binomial", (30.0, p), stats.binom(30, p)),
+        ("negative_binomial", (mean, 0.7), stats.nbinom(0.7, 0.7 / (0.7 + mean))),
+    ):
+        chance = rng.random(2000)
+        edge = law.cdf(law.ppf(chance)) + rng.choice([-1e-11, 1e-11, -1e-9, 1e-9], 2000)
+        for one in (chance, np.where(edge < 0.999, edge, chance)):
+            assert (DISTRIBUTIONS[name].value(one, *arguments) == law.ppf(one)).all(), name
