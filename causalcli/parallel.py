@@ -1,6 +1,7 @@
 """Running independent pieces of work on threads. Results never depend on how many there are."""
 
 import os
+import sys
 import threading
 import warnings
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from causalcli.errors import InputError
@@ -45,6 +47,17 @@ def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> I
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def importing_meanwhile(module: str) -> Iterator[None]:
+    """For a block that mostly waits on compiled code, and imports nothing from the module's package."""
+    if module in sys.modules or thread_count() == 1:
+        yield
+        return
+    with ThreadPoolExecutor(1) as importer:
+        importer.submit(import_module, module)  # if it fails, so will the import that needs it
+        yield
 
 
 @cache

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from causalcli.files import FilePath, Output, claimed
 from causalcli.numerics.blocks import RowsNeededError
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import Settings, options_of, reject_unknown
-from causalcli.parallel import keeping_warning_filters, single_threaded_algebra
+from causalcli.parallel import importing_meanwhile, keeping_warning_filters, single_threaded_algebra
 from causalcli.progress import note
 from causalcli.question.header import Header
 from causalcli.question.question import Question, pose
@@ -41,6 +41,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_SPEC = "causal.yaml"
 STREAM_ABOVE_CELLS = 15_000_000  # rows times columns used
+_DISTRIBUTIONS = "scipy.special"  # every interval needs it, and it takes as long to load as 30 MB take to read
 _STATE_THE_QUESTION = ("treatment", "outcome", "adjust", "adjust_all", "no_adjust", "formula")
 
 
@@ -75,7 +76,8 @@ class Inputs:
 
     def held(self, also: Mapping[str, Use] | None = None, *, through_statsmodels: bool = False) -> Analysed:
         """The analysis with all its rows in memory, and with any columns that are wanted `also`."""
-        table = self.source.read({**(also or {}), **self.uses})
+        with importing_meanwhile(_DISTRIBUTIONS):
+            table = self.source.read({**(also or {}), **self.uses})
         if self._loses_rows(lambda count: count(table)):
             return self._sparing_rows(None).held(also, through_statsmodels=through_statsmodels)
         return self._analysed(
@@ -101,7 +103,9 @@ class Inputs:
             from causalcli.analysis.passes import pieces_of
 
             try:
-                with pieces_of(self.source, self.uses, scheduler) as pieces:
+                with ExitStack() as cleanup:
+                    with importing_meanwhile(_DISTRIBUTIONS) if scheduler is None else nullcontext():
+                        pieces = cleanup.enter_context(pieces_of(self.source, self.uses, scheduler))
                     if not self._loses_rows(pieces.total):
                         steps = partial(prepare_streamed, pieces=pieces), partial(share_streamed, pieces=pieces)
                         return then(self._analysed(prepare_all(self.questions, *steps), None, through_statsmodels))

@@ -15,6 +15,7 @@ import typer
 
 from causalcli import __version__
 from causalcli.cli.help_page import GroupedCommand
+from causalcli.cli.plain_values import PlainValuesGroup
 from causalcli.cli.streams import CLOSED_PIPE, guard_streams, tell
 from causalcli.errors import CausalError
 from causalcli.progress import LOGGER
@@ -65,6 +66,7 @@ def _root(
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         name="causal",
+        cls=PlainValuesGroup,
         callback=_root,
         no_args_is_help=True,
         rich_markup_mode=None,

@@ -3,14 +3,15 @@
 from typing import Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperOption
 
+from causalcli.cli.plain_values import PlainValuesCommand
 from causalcli.cli.streams import tell
 from causalcli.errors import InputError
 from causalcli.words import listed
 
 
-class OnceOnlyCommand(TyperCommand):
+class OnceOnlyCommand(PlainValuesCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = list(args)  # parsing uses the list up
         rest = super().parse_args(ctx, args)

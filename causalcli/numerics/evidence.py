@@ -8,7 +8,7 @@ Every array here has the estimates on its last axis, after any leading axes.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy  # which loads `special` on first use, so that it can be loaded while the data are read
 
 from causalcli.expressions.values import Floats, Mask
 
@@ -113,4 +113,4 @@ class Evidence:
 
 
 def _critical(degrees: Floats | float) -> Floats:
-    return np.asarray(special.stdtrit(degrees, 0.975))
+    return np.asarray(scipy.special.stdtrit(degrees, 0.975))

@@ -7,7 +7,7 @@ there are any, are its covariance. Differences, ratios and subgroup tests are th
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # which loads `special` on first use, so that it can be loaded while the data are read
 
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats
@@ -90,13 +90,13 @@ def jackknife_covariance(estimates: Floats, left_out: Floats) -> Floats:
 
 
 def critical_value(level: float, degrees: float) -> float:
-    return float(special.stdtrit(degrees, (1 + level) / 2))
+    return float(scipy.special.stdtrit(degrees, (1 + level) / 2))
 
 
 def two_sided_p(shift: float, error: float, degrees: float) -> float:
     if error == 0:
         return float(shift == 0)
-    return float(2 * special.stdtr(degrees, -abs(shift / error)))
+    return float(2 * scipy.special.stdtr(degrees, -abs(shift / error)))
 
 
 def wald_test(values: Floats, spread: Floats, degrees: float) -> tuple[float, float]:
@@ -105,5 +105,5 @@ def wald_test(values: Floats, spread: Floats, degrees: float) -> tuple[float, fl
     if not factors.rank:
         return (np.inf, 0.0) if values.any() else (0.0, 1.0)
     squares = float(values @ factors.solve(values))
-    tail = special.fdtrc(factors.rank, degrees, squares / factors.rank) if np.isfinite(degrees) else None
-    return squares / factors.rank, float(special.chdtrc(factors.rank, squares) if tail is None else tail)
+    tail = scipy.special.fdtrc(factors.rank, degrees, squares / factors.rank) if np.isfinite(degrees) else None
+    return squares / factors.rank, float(scipy.special.chdtrc(factors.rank, squares) if tail is None else tail)
