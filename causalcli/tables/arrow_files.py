@@ -14,6 +14,7 @@ from arro3 import io as arrow_io
 from arro3.core import Array, DataType, RecordBatch, RecordBatchReader, Schema
 
 from causalcli.errors import InputError
+from causalcli.parallel import ordered_map
 from causalcli.tables.formats import Format
 from causalcli.tables.part import Cells, ColumnRequest, Part, block_ranges, block_rows, unusable_type
 from causalcli.tables.polars_frames import polars_cells
@@ -91,7 +92,9 @@ class _ScannedPart(_ArrowPart):
             with self._scan() as scan:
                 block = scan.slice(rows.start, len(rows))
                 found = {column.name: column for third in thirds for column in block.select(third).collect()}
-            yield len(rows), [self._cells(found[self.header[one.index]], one) for one in requests]
+            pairs = [(found[self.header[one.index]], one) for one in requests]
+            spread = ordered_map if len(rows) > _BATCH_ROWS else map
+            yield len(rows), list(spread(lambda pair: self._cells(*pair), pairs))
 
     def estimated_rows(self) -> int:
         return len(self._rows)

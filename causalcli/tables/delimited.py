@@ -126,10 +126,11 @@ class DelimitedPart(Part):
         return frame.height, [written_cells(column, request, decimal_comma) for column, request in pairs]
 
     def _proves_grid(self, frame: pl.DataFrame | None, chunk: bytes) -> bool:
-        """When it reads every column, Polars refuses a long row, and a short or blank one lacks the last number."""
+        """Reading every column, Polars refuses a long row. A short one lacks the last cell, and a blank one numbers."""
         if frame is None or frame.width < self._width or b'"' in chunk:
             return False
-        return frame[self._keys[-1]].dtype == pl.Float64 and not frame[self._keys[-1]].has_nulls()
+        full = {column.name: column.dtype for column in frame if not column.has_nulls()}
+        return self._keys[-1] in full and pl.Float64 in full.values()
 
     def _frame(self, chunk: bytes, wanted: list[int], decimal_comma: bool, numeric: Mapping[int, str]) -> pl.DataFrame:
         try:

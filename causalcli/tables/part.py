@@ -118,7 +118,7 @@ def widened(values: NDArray[np.floating[Any]]) -> Floats:
 
 def too_long_for_floats(values: Floats, use: Use) -> bool:
     """Whether these may be identifiers that rounding to float64 has merged."""
-    return use.wants_categories and bool((np.abs(values) >= EXACT_BELOW).any())
+    return use.wants_categories and bool(((values >= EXACT_BELOW) | (values <= -EXACT_BELOW)).any())
 
 
 def unusable_type(name: str, dtype: object) -> InputError:

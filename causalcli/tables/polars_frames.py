@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from causalcli.expressions.values import MISSING_WORDS, Floats
@@ -20,6 +21,9 @@ from causalcli.tables.part import (
     widened,
 )
 from causalcli.tables.use import Use
+
+_AS_IN_NUMPY = (pl.Float64, pl.Int64, pl.Int32, pl.Int16, pl.Int8)
+_FEW_PIECES = 100
 
 
 class PolarsPart(Part):
@@ -52,7 +56,7 @@ def polars_cells(column: pl.Series, use: Use, *, categorical: bool = False) -> C
         return TextCells(column.cast(pl.Int8).fill_null(-1).to_numpy(), ("False", "True"))
     if dtype.is_numeric() or dtype == pl.Null:
         is_narrow = dtype in (pl.Float16, pl.Float32)
-        values = widened(column.to_numpy()) if is_narrow else column.cast(pl.Float64).to_numpy()
+        values = widened(column.to_numpy()) if is_narrow else _floats(column)
         if dtype.is_float() and categorical:
             return replace(spelled(values), categorical=True)
         if dtype.is_float() or not (categorical or too_long_for_floats(values, use)):
@@ -62,6 +66,15 @@ def polars_cells(column: pl.Series, use: Use, *, categorical: bool = False) -> C
     elif dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Datetime):
         raise unusable_type(name, dtype)
     return text_cells(column.cast(pl.String), categorical=categorical or dtype in (pl.Categorical, pl.Enum))
+
+
+def _floats(column: pl.Series) -> Floats:
+    pieces = column.get_chunks()
+    if column.dtype not in _AS_IN_NUMPY or column.has_nulls() or not 1 <= len(pieces) <= _FEW_PIECES:
+        return column.cast(pl.Float64).to_numpy()
+    if len(pieces) == 1:
+        return np.asarray(column.to_numpy(), dtype=float)
+    return np.concatenate([piece.to_numpy() for piece in pieces], dtype=float)  # Polars would copy to cast, and to join
 
 
 def _intervals(ends: pl.Series, metadata: str | None) -> pl.Series:
@@ -91,14 +104,16 @@ def written_cells(column: pl.Series, request: ColumnRequest, decimal_comma: bool
 
 
 def _numbers(column: pl.Series, request: ColumnRequest, decimal_comma: bool) -> Floats | None:
-    plain = column.str.strip_chars()
-    if decimal_comma:
-        plain = plain.str.replace_many([",", "."], [".", ","])
+    plain = column.str.replace_many([",", "."], [".", ","]) if decimal_comma else column
     numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        plain = plain.str.strip_chars()
+        numbers = plain.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
         words = column.filter(numbers.is_null()).drop_nulls().unique()
         if not all(word.strip().lower() in MISSING_WORDS or not word.strip() for word in words):
             return None
     values = numbers.to_numpy()
-    has_codes = request.use.wants_categories and column.str.contains(LEADING_ZERO.pattern).any()
+    # A sign or a zero sorts before 1, and comparing is many times as quick as matching.
+    has_codes = request.use.wants_categories and plain.filter(plain < "1").str.contains(LEADING_ZERO.pattern).any()
     return None if has_codes or too_long_for_floats(values, request.use) else values

@@ -11,6 +11,7 @@ from causalcli.expressions.values import Integers
 
 _QUOTE, _RETURN, _NEWLINE = b'"\r\n'
 SPACES = " \t\r\n\xa0\u3000"  # all that a blank cell holds
+_RUN_BYTES = 1 << 18  # compared at a time, so that the marks stay in the cache
 _ONE = np.uint64(1)
 
 Bits = NDArray[np.uint64]  # one bit for each byte of the text
@@ -19,15 +20,14 @@ Bits = NDArray[np.uint64]  # one bit for each byte of the text
 def is_grid(chunk: bytes, separator: str, width: int) -> bool:
     """Whether every record has `width` cells, not all blank, with quotes only around whole cells."""
     text = np.frombuffer(chunk, np.uint8)
-    marks = text == _NEWLINE
-    ends = np.flatnonzero(marks)
-    separators = _packed(np.equal(text, ord(separator), out=marks))
+    ends = np.concatenate([np.flatnonzero(text[run] == _NEWLINE) + run.start for run in _runs(text)])
+    separators = _marked(text, ord(separator))
     if b'"' in chunk:
-        quotes = _packed(np.equal(text, _QUOTE, out=marks))
+        quotes = _marked(text, _QUOTE)
         inside = _from_odd_to_even(quotes)
-        borders = separators | quotes | _packed(text == _NEWLINE)
+        borders = separators | quotes | _marked(text, _NEWLINE)
         opened_late = quotes & inside & ~_moved_on(borders)
-        closed_early = _moved_on(quotes & ~inside) & ~(borders | _packed(text == _RETURN))
+        closed_early = _moved_on(quotes & ~inside) & ~(borders | _marked(text, _RETURN))
         if inside[-1] >> np.uint64(63) or opened_late.any() or closed_early.any():
             return False
         separators &= ~inside
@@ -37,9 +37,13 @@ def is_grid(chunk: bytes, separator: str, width: int) -> bool:
     return not _has_blank_record(chunk, ends, separator)
 
 
-def _packed(marks: NDArray[np.bool_]) -> Bits:
-    packed = np.packbits(marks, bitorder="little")
-    return np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+def _runs(text: NDArray[np.uint8]) -> list[slice]:
+    return [slice(start, start + _RUN_BYTES) for start in range(0, max(len(text), 1), _RUN_BYTES)]
+
+
+def _marked(text: NDArray[np.uint8], byte: int) -> Bits:
+    packed = [np.packbits(text[run] == byte, bitorder="little") for run in _runs(text)]
+    return np.concatenate([*packed, np.zeros(8 - len(packed[-1]) % 8, np.uint8)]).view("<u8")
 
 
 def _moved_on(bits: Bits) -> Bits:

@@ -148,3 +148,10 @@ def test_late_identifiers_are_still_tidied(write, monkeypatch):
     names = [f"id{number}" for number in range(12_000)]
     data = write("x,y\n" + "".join(f"{name},1\n" for name in [*names, " id5 "]), "data.csv")
     assert read(data, ["x"], Use.CATEGORY)["x"] == [*names, "id5"]
+
+
+@pytest.mark.parametrize("padded", ["007", "+07", "-07", " 07", "\xa007"])
+def test_one_padded_number_among_many_makes_them_identifiers(write, padded):
+    cells = [*map(str, range(100)), padded]
+    path = write("y,x\n" + "".join(f"1.5,{cell}\n" for cell in cells), "data.csv")
+    assert read(path, use=Use.CATEGORY)["x"] == [cell.strip() for cell in cells]
