@@ -1,10 +1,11 @@
 """`result.model`: statsmodels' own results, fitted when they are first asked for."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
+
+import numpy as np
 
 from causalcli.analysis.findings import Findings
 from causalcli.analysis.prepared import in_user_units
@@ -12,6 +13,7 @@ from causalcli.data.rows import Rows
 from causalcli.design import Method
 from causalcli.inference.finding import Finding
 from causalcli.inference.reliability import default_errors
+from causalcli.numerics.chunks import on_threads
 from causalcli.question.question import Question
 from causalcli.results.estimate import NoModelError
 
@@ -28,7 +30,9 @@ def model_fitter(by_outcome: Sequence[Findings], *, copy: bool) -> Callable[[], 
         return _not_held
     rows = prepared.rows.whole()
     if copy and len(rows) == rows.tally.read:
-        rows = replace(rows, values={factor: deepcopy(values) for factor, values in rows.values.items()})
+        numbers = {factor: values for factor, values in rows.values.items() if isinstance(values, np.ndarray)}
+        copies = dict(zip(numbers, on_threads(np.copy, numbers.values(), len(rows)), strict=True))
+        rows = replace(rows, values={**rows.values, **copies})  # the codes of a category are never the caller's
     return partial(_fitted, prepared.question, rows, own[0].method, _textbook_errors(own[0]))
 
 

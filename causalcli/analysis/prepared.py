@@ -18,6 +18,7 @@ from causalcli.errors import InputError, Place, RowError
 from causalcli.expressions.values import Integers
 from causalcli.inference.fit import Request
 from causalcli.numerics.blocks import Blocks, Held, RowsNeededError
+from causalcli.numerics.chunks import MANY_ROWS
 from causalcli.numerics.groups import rows_by_group
 from causalcli.question.question import Question
 from causalcli.tables.table import Source, Table
@@ -131,7 +132,11 @@ def _prepared(question: Question, table: Table, shared: Shared) -> Prepared:
     rows = shared.rows
     encoding = learn_encoding(question.roles, rows, question.analysis.contrast, found=shared.profile)
     first, whole = shared.sample, rows.whole()
-    shared.sample = encoding.sample(whole) if first is None else encoding.with_own_outcome(first, whole)
+    if first is None:
+        # Absorbing works on a copy of the columns, and can make that from the rows.
+        shared.sample = encoding.sample(whole, deferred=bool(question.roles.fixed_effects) and len(whole) >= MANY_ROWS)
+    else:
+        shared.sample = encoding.with_own_outcome(first, whole)
     data = Dataset.over(Held(shared.sample), encoding.tally.used)
     asked = _checked_requests(question, encoding, data)
     again = partial(prepare, table=table)

@@ -9,7 +9,10 @@ from causalcli.data.category import arm_totals
 from causalcli.data.sample import Sample
 from causalcli.expressions.values import Floats, Integers
 from causalcli.numerics.blocks import Blocks
+from causalcli.numerics.chunks import by_chunk
 from causalcli.numerics.level_sums import LevelSums
+
+_GLANCE_ROWS = 1000
 
 # A usual treatment, and the one cluster that departs from it. None is any.
 _Lone = tuple[float | None, int | None]
@@ -62,34 +65,51 @@ class _Part:
     """What one block adds."""
 
     def __init__(self, sample: Sample) -> None:
-        arms, weights = len(sample.treatment.arms or ()), sample.row_weights
-        centred = sample.outcome - sample.outcome_centre
-        with np.errstate(over="ignore", invalid="ignore"):  # least squares refuses such numbers, and says why
-            self.sums = np.array([weights.sum(), weights @ centred, weights @ (centred * centred)])
-        self.by_arm, arm = np.zeros((3, arms)), sample.received.astype(np.int64) if arms else None
-        if arm is not None:
-            self.by_arm[0] = np.bincount(arm, sample.copies, arms)
-            self.by_arm[1] = self.by_arm[0] if sample.weights is None else np.bincount(arm, weights, arms)
-            if sample.binary_outcome:
-                events = sample.outcome if sample.copies is None else sample.outcome * sample.copies
-                self.by_arm[2] = np.bincount(arm, events, arms)
+        arms = len(sample.treatment.arms or ())
+        self.sums, self.by_arm = np.zeros(3), np.zeros((3, arms))
+        for sums, by_arm in by_chunk(lambda rows: _row_totals(sample, rows), len(sample)):
+            self.sums, self.by_arm = self.sums + sums, self.by_arm + by_arm
         self.by_level = arm_totals(sample) if arms and sample.category else None
         if sample.clusters is None:
             return
         present, places = sample.clusters.present()
-        self.sizes = LevelSums(
-            present, np.bincount(places.codes, weights, places.count)[None].astype(float), sample.clusters.count
-        )
-        self.found = np.zeros((arms, places.count), dtype=bool)
-        if arm is not None:
-            self.found[arm, places.codes] = True
+        self.sizes = LevelSums(present, places.totals(sample.weights)[None], sample.clusters.count)
+        count = places.count
+        found = np.zeros(arms * count, dtype=bool)
+
+        def mark(rows: slice) -> None:
+            found[sample.received[rows].astype(np.int64) * count + places.codes[rows]] = True
+
+        if arms:
+            by_chunk(mark, len(sample))
+        self.found = found.reshape(arms, count)
         self.lone = _lone_clusters(sample.received, sample.clusters.codes)
+
+
+def _row_totals(sample: Sample, rows: slice) -> tuple[Floats, Floats]:
+    """The weights times the centred outcome to the powers 0, 1 and 2; and each arm's rows, weight and events."""
+    outcome, arms = sample.outcome[rows], len(sample.treatment.arms or ())
+    weights = np.ones(len(outcome)) if sample.weights is None else sample.weights[rows]
+    copies, centred = None if sample.copies is None else sample.copies[rows], outcome - sample.outcome_centre
+    with np.errstate(over="ignore", invalid="ignore"):  # least squares refuses such numbers, and says why
+        sums = np.array([weights.sum(), weights @ centred, weights @ (centred * centred)])
+    by_arm = np.zeros((3, arms))
+    if arms:
+        arm = sample.received[rows].astype(np.int64)
+        by_arm[0] = np.bincount(arm, copies, arms)
+        by_arm[1] = by_arm[0] if sample.weights is None else np.bincount(arm, weights, arms)
+        if sample.binary_outcome:
+            by_arm[2] = np.bincount(arm, outcome if copies is None else outcome * copies, arms)
+    return sums, by_arm
 
 
 def _lone_clusters(received: Floats, codes: Integers) -> set[_Lone]:
     """Each way that it could be so. The first row either has the usual treatment, or is in the lone cluster."""
     if not len(codes):
         return {(None, None)}
+    stride = len(codes) // _GLANCE_ROWS
+    if stride > 1 and not _lone_clusters(received[::stride], codes[::stride]):
+        return set()
     usual, cluster = float(received[0]), int(codes[0])
     departing, elsewhere = codes[received != usual], received[codes != cluster]
     ways: set[_Lone] = set()

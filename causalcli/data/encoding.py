@@ -72,6 +72,10 @@ class Matrix:
         """Each column's term."""
         return tuple(term.label for term in self.terms for _ in range(term.width))
 
+    @cached_property
+    def factors(self) -> set[Factor]:
+        return {coder.factor for term in self.terms for coder in term.coders}
+
     @property
     def is_as_written(self) -> bool:
         """Whether each column is the user's own, but for its centre."""
@@ -93,14 +97,18 @@ class _Deferred(Columns):
     """Made when first used: a pass over blocks may want none of the covariates, or only a few of the rows."""
 
     def __init__(self, matrix: Matrix, rows: Rows) -> None:
-        self.matrix, self.rows, self.names, self.terms = matrix, rows, matrix.names, matrix.labels
+        self.matrix, self.names, self.terms = matrix, matrix.names, matrix.labels
+        self.rows = replace(rows, values={factor: rows.values[factor] for factor in matrix.factors})
 
-    @cached_property
+    @property
     def values(self) -> Floats:
-        return self.matrix.columns(self.rows).values
+        # In Python 3.11, threads that reach a `cached_property` take turns, even on different objects.
+        if "_values" not in vars(self):
+            self._values = self.matrix.columns(self.rows).values
+        return self._values
 
     def take(self, rows: slice | Integers) -> Columns:
-        return super().take(rows) if "values" in vars(self) else _Deferred(self.matrix, self.rows[rows])
+        return super().take(rows) if "_values" in vars(self) else _Deferred(self.matrix, self.rows[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,8 +155,8 @@ class Encoding:
             denominator=None if per is None else self.coders[per].numbers(rows.values[per]),
         )
 
-    def _clusters(self, rows: Rows) -> Grouping | None:
-        ways = [self.grouping(factor, rows) for factor in self.roles.clusters]
+    def _clusters(self, rows: Rows, made: Mapping[Factor, Grouping]) -> Grouping | None:
+        ways = [made.get(factor) or self.grouping(factor, rows) for factor in self.roles.clusters]
         return reduce(Grouping.crossed_with, ways) if ways else None
 
     def sample(self, rows: Rows, *, deferred: bool = False) -> Sample:
@@ -167,6 +175,7 @@ class Encoding:
         if rows.copies is not None:
             weights = rows.copies if weights is None else weights * rows.copies
 
+        fixed_effects = {factor: self.grouping(factor, rows) for factor in roles.fixed_effects}
         return Sample(
             treatment=self.treatment,
             received=treatment_values(self.treatment, coders[roles.treatment], rows.values[roles.treatment]),
@@ -186,8 +195,8 @@ class Encoding:
             positions=rows.positions,
             weights=weights,
             copies=rows.copies,
-            clusters=self._clusters(rows),
-            fixed_effects=tuple(self.grouping(factor, rows) for factor in roles.fixed_effects),
+            clusters=self._clusters(rows, fixed_effects),
+            fixed_effects=tuple(fixed_effects[factor] for factor in roles.fixed_effects),
             category=self.grouping(self.category, rows) if self.category else None,
         )
 

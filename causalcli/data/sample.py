@@ -163,6 +163,8 @@ class Sample:
         return self.fixed_effects + ((self.category,) if self.category else ())
 
     def take(self, rows: Selection) -> "Sample":
+        # The clusters are often one of the fixed effects.
+        taken = {one: one.take(rows) for one in {self.clusters, *self.fixed_effects} if one}
         return replace(
             self,
             received=self.received[rows],
@@ -179,8 +181,8 @@ class Sample:
             modifiers=None if self.modifiers is None else self.modifiers.take(rows),
             positions=self.positions[rows],
             weights=None if self.weights is None else self.weights[rows],
-            clusters=self.clusters and self.clusters.take(rows),
-            fixed_effects=tuple(one.take(rows) for one in self.fixed_effects),
+            clusters=self.clusters and taken[self.clusters],
+            fixed_effects=tuple(taken[one] for one in self.fixed_effects),
             category=self.category and self.category.take(rows),
         )
 

@@ -9,7 +9,8 @@ from causalcli.data.sample import Sample
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.models.linear import Regression, nested_in_clusters
-from causalcli.numerics.groups import grouped, is_constant_within
+from causalcli.numerics.chunks import CHUNK_ROWS
+from causalcli.numerics.groups import Grouping, grouped, is_constant_within
 from causalcli.numerics.least_squares import REDUNDANT, factored, gram
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
@@ -33,12 +34,19 @@ def as_changes(sample: Sample) -> Sample | None:
     Those others then all have one treatment: a unit that is always treated tells no more than one that never is.
     """
     assert sample.clusters is not None
-    for factor in sample.fixed_effects:
+    clusters = sample.clusters.codes
+
+    def varying(factor: Grouping, rows: slice) -> Integers:
         one_each = np.empty(factor.count)
-        one_each[factor.codes] = sample.received
-        varying = sample.clusters.codes[one_each[factor.codes] != sample.received]
-        if len(varying) and (varying == varying[0]).all() and nested_in_clusters(factor, sample):
-            own = sample.clusters.codes == varying[0]
+        one_each[factor.codes[rows]] = sample.received[rows]
+        return np.unique(clusters[rows][one_each[factor.codes[rows]] != sample.received[rows]])
+
+    for factor in sample.fixed_effects:
+        # A glance at the first rows nearly always finds two.
+        if len(varying(factor, slice(CHUNK_ROWS))) > 1 or not nested_in_clusters(factor, sample):
+            continue
+        if len(found := varying(factor, slice(None))) == 1:
+            own = clusters == found[0]
             return replace(sample, received=np.where(own, sample.received, sample.received[own].min()))
     return None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import add
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from causalcli.expressions.values import Floats, Mask
 from causalcli.memory import require_memory
 from causalcli.numerics.absorb import Absorber, KnownMeans
 from causalcli.numerics.blocks import Blocks, Held
-from causalcli.numerics.chunks import CHUNK_ROWS, chunks
+from causalcli.numerics.chunks import CHUNK_ROWS, MANY_ROWS, by_chunk, chunks, on_threads
 from causalcli.numerics.groups import Grouping, is_constant_within
 from causalcli.numerics.least_squares import Factored, factored, gram
 from causalcli.numerics.level_sums import LevelSums, level_totals
@@ -147,13 +147,25 @@ def refusal(layout: Layout, column: int, involvement: Floats) -> NotEstimableErr
     return NotEstimableError(cause, fix)
 
 
-def stacked_columns(sample: Sample) -> Floats:
+def stacked_columns(sample: Sample, *, with_outcome: bool = True) -> Floats:
     """(k + 1, n): the model's columns, and then the outcome."""
-    treatment = [term.columns(sample.received) for term in sample.treatment_terms]
-    width = 2 + len(sample.covariates) + sum(map(len, treatment))
+    count = 1 + len(sample.covariates) + sum(len(term.terms) for term in sample.treatment_terms)
+    width = count + 1 if with_outcome else count
     require_memory(8 * width * len(sample), f"a model of {len(sample):,} rows")
-    outcome = sample.outcome - sample.outcome_centre
-    return np.vstack([np.ones(len(sample)), sample.covariates.values, *treatment, outcome])
+    stacked = np.empty((width, len(sample)))
+
+    def fill(part: Sample, columns: Floats) -> None:
+        treatment = [term.columns(part.received) for term in part.treatment_terms]
+        columns[0] = 1
+        np.concatenate([part.covariates.values, *treatment], out=columns[1:count])
+        if with_outcome:
+            np.subtract(part.outcome, part.outcome_centre, out=columns[-1])
+
+    if len(sample) < MANY_ROWS:
+        fill(sample, stacked)
+    else:
+        by_chunk(lambda rows: fill(sample.take(rows), stacked[:, rows]), len(sample), width)
+    return stacked
 
 
 class Regression:
@@ -170,11 +182,19 @@ class Regression:
             sample.treatment.for_straight_line() if straight else sample.treatment,
             tuple(factor.label for factor in sample.absorbed),
         )
-        self.absorber = (absorber or Absorber(sample.absorbed, sample.weights)) if sample.absorbed else None
-        self._whole = stacked_columns(sample) if self.absorber or len(sample) <= CHUNK_ROWS else None
-        if self.absorber is not None and self._whole is not None:
-            self._whole[0] = 0
-            self.absorber.remove(self._whole[1:])
+        self.absorber: Absorber | None = None
+        self._whole: Floats | None = None
+        if sample.absorbed:
+            steps: list[Callable[[], Any]] = [
+                lambda: absorber or Absorber(sample.absorbed, sample.weights),
+                partial(stacked_columns, sample),
+            ]
+            made, whole = on_threads(lambda step: step(), steps, len(sample))
+            whole[0] = 0
+            made.remove(whole[1:])
+            self.absorber, self._whole = made, whole
+        elif len(sample) <= CHUNK_ROWS:
+            self._whole = stacked_columns(sample)
 
     def part(self, rows: Selection | None = None) -> tuple[Sample, Floats]:
         """Some rows, and their (k + 1, rows) columns and outcome with any fixed effects removed."""
@@ -223,21 +243,21 @@ class Regression:
 
     def influence_and_parts(self, fit: LinearFit, errors: str, counts: Counts) -> tuple[Floats, ...]:
         """Influence values; and for one copy of each row, its outcome's weights, its residual and its leverage."""
-        absorbed = self.absorber.leverage if self.absorber else None
         with_leverage = errors == "hc3" or counts.rows < AMPLE_ROWS * fit.factors.rank
         values, outcome_weights = np.empty((2, len(fit.contrasts), len(self.sample)))
-        unexplained, leverages = np.empty((2, len(self.sample)))
+        unexplained, leverages = np.empty(len(self.sample)), np.zeros(len(self.sample))
 
         def of_chunk(rows: slice | None) -> None:
             sample, stacked = self.part(rows)
             columns, own, weights = stacked[:-1], rows or slice(None), sample.own_weights
             leverage = fit.factors.leverage(columns) if with_leverage else np.zeros(len(sample))
-            if absorbed is not None:
-                leverage += absorbed[own]
+            if self.absorber:
+                leverage += self.absorber.leverage_of(own)
             unexplained[own] = residuals = stacked[-1] - fit.coefficients @ columns
             directions = fit.directions @ columns
             outcome_weights[:, own] = directions if weights is None else directions * weights
-            leverages[own] = leverage if weights is None else leverage * weights
+            if with_leverage or self.absorber:
+                leverages[own] = leverage if weights is None else leverage * weights
             if errors == "classical":
                 residuals = np.sqrt(
                     fit.residual_squares / counts.rows / (np.ones(len(sample)) if weights is None else weights)

@@ -6,6 +6,7 @@ import numpy as np
 
 from causalcli.expressions.values import Floats
 from causalcli.models.linear import LinearFit, Regression, with_coefficients
+from causalcli.numerics.least_squares import triangular_factor
 from causalcli.parallel import ignoring_warnings
 from causalcli.words import printable
 
@@ -14,13 +15,21 @@ MAX_CELLS = 2_000_000
 
 
 def refitted(regression: Regression, fit: LinearFit) -> LinearFit:
-    """`fit`, with the coefficients that statsmodels finds for the same columns."""
-    sample, stacked = regression.part()
-    columns = stacked[:-1][fit.factors.kept]
+    """`fit`, with the coefficients that statsmodels finds for the same columns.
+
+    It is given their triangular factor, with the outcome's. That is the rows turned by an orthogonal matrix, which
+    changes no sum of squares, and unlike the normal equations loses no digits.
+    """
+    kept = np.append(fit.factors.kept, True)
+
+    def factor_of(rows: slice | None) -> Floats:
+        sample, stacked = regression.part(rows)
+        columns = stacked if kept.all() else stacked[kept]
+        return triangular_factor(columns if sample.weights is None else columns * np.sqrt(sample.weights))
+
+    turned = triangular_factor(np.hstack(list(regression.over_chunks(factor_of))))
     norms = np.sqrt(np.diagonal(fit.moments.cross)[:-1][fit.factors.kept])
-    columns /= norms[:, None]
-    # Only R² depends on `hasconst`, and finding it out costs two decompositions.
-    results = _model(columns, stacked[-1], sample.weights, hasconst=False).fit(method="qr")
+    results = _model(turned[:-1] / norms[:, None], turned[-1]).fit(method="qr")
     return with_coefficients(fit, np.asarray(results.params) / norms)
 
 
@@ -30,13 +39,11 @@ def summary(results: Any, level: float) -> str:
         return str(results.summary(outcome, terms, alpha=round(1 - level, 10)))
 
 
-def _model(columns: Floats, outcome: Floats, weights: Floats | None, **options: bool) -> Any:
+def _model(columns: Floats, outcome: Floats) -> Any:
     import pandas as pd
-    from statsmodels.regression.linear_model import OLS, WLS
+    from statsmodels.regression.linear_model import OLS
 
-    model, more = (OLS, {}) if weights is None else (WLS, {"weights": weights})
     # One matrix, and not a name a column: the formula parser cannot take more than a few hundred terms.
+    # Only R² depends on `hasconst`, and finding it out costs two decompositions.
     data = pd.DataFrame({"outcome": outcome})
-    return model.from_formula(
-        "outcome ~ 0 + terms", data, eval_env={"terms": columns.T}, missing="raise", **more, **options
-    )
+    return OLS.from_formula("outcome ~ 0 + terms", data, eval_env={"terms": columns.T}, missing="raise", hasconst=False)

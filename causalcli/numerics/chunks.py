@@ -1,12 +1,29 @@
 """Runs of rows that are worked on together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
+from causalcli.parallel import ordered_map
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
 CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**18  # small enough that a chunk's matrices stay in the processor's cache
+MANY_ROWS = 200_000  # with fewer, starting threads costs more than one light pass over the rows saves
 
 
 def chunks(rows: int, columns: int = 1) -> Iterator[slice]:
     step = int(np.clip(_CHUNK_CELLS // columns, CHUNK_ROWS // 8, 4 * CHUNK_ROWS))
     return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def on_threads(function: Callable[[Item], Outcome], items: Iterable[Item], rows: int) -> list[Outcome]:
+    """`function` of each item, on threads if the work is about so many `rows` that they pay."""
+    return list((ordered_map if rows >= MANY_ROWS else map)(function, items))
+
+
+def by_chunk(function: Callable[[slice], Outcome], rows: int, columns: int = 1) -> list[Outcome]:
+    """A pass whose intermediate arrays stay in the cache. Whole columns of them would each be new memory."""
+    return on_threads(function, chunks(rows, columns), rows)

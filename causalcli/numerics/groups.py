@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from causalcli.expressions.values import Column, Floats, Integers, Labels, value_label
+from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, value_label
+from causalcli.numerics.chunks import CHUNK_ROWS, MANY_ROWS, by_chunk
 
 FEW_VALUES = 10
 
@@ -56,15 +57,35 @@ def grouped(column: Column) -> Groups:
         recode = np.zeros(len(column.levels), dtype=np.int64)
         recode[present[order]] = np.arange(len(present))
         return Groups(recode[column.codes], keys[order])
-    if len(column) and np.ptp(column) < 4 * len(column):
-        # Whole numbers in a modest range can be counted instead of sorted.
-        low = column.min()
-        offsets = (column - low).astype(np.int64)
-        if np.array_equal(offsets + low, column):
-            occurs = np.bincount(offsets) > 0
-            return Groups((np.cumsum(occurs) - 1)[offsets], np.flatnonzero(occurs) + low)
+    if len(column) and (counted := _counted(column)):
+        return counted
     keys, codes = np.unique(column, return_inverse=True)
     return Groups(codes, keys)
+
+
+def _counted(column: Floats) -> Groups | None:
+    """Whole numbers in a modest range can be counted instead of sorted."""
+    low, high = column.min(), column.max()
+    if not high - low < 4 * len(column):
+        return None
+    offsets, occurs = np.empty(len(column), dtype=np.int64), np.zeros(int(high - low) + 1, dtype=bool)
+
+    def are_whole(rows: slice) -> bool:
+        offsets[rows] = column[rows] - low
+        occurs[offsets[rows]] = True
+        return np.array_equal(offsets[rows] + low, column[rows])
+
+    if not all(by_chunk(are_whole, len(column))):
+        return None
+    return Groups(_without_gaps(offsets, occurs), np.flatnonzero(occurs) + low)
+
+
+def _without_gaps(codes: Integers, occurs: Mask) -> Integers:
+    """Renumbered from 0, in place."""
+    if not occurs.all():
+        places = np.cumsum(occurs) - 1
+        by_chunk(lambda rows: np.copyto(codes[rows], places.take(codes[rows])), len(codes))
+    return codes
 
 
 def combinations(columns: Sequence[Column]) -> Labels:
@@ -86,6 +107,10 @@ def rows_by_group(codes: Integers) -> list[Integers]:
 
 
 def is_constant_within(values: NDArray[Any], codes: Integers) -> bool:
+    if values is codes:
+        return True
+    if len(codes) >= MANY_ROWS and not is_constant_within(values[:CHUNK_ROWS], codes[:CHUNK_ROWS]):
+        return False
     one_each = np.empty(codes.max() + 1, dtype=values.dtype)
     one_each[codes] = values
     return bool(np.array_equal(one_each[codes], values))
@@ -130,6 +155,23 @@ class Grouping:
     def count(self) -> int:
         return self.levels or int(self.codes.max()) + 1
 
+    @cached_property
+    def _starts(self) -> Integers | None:
+        """Each level's first row, if there are many rows and they come in long runs, in the levels' order."""
+        codes = self.codes
+        if len(codes) < max(MANY_ROWS, 4 * self.count) or (codes[1:] < codes[:-1]).any():
+            return None
+        starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+        return starts if len(starts) == self.count else None
+
+    def totals(self, values: Floats | None = None) -> Floats:
+        """(levels,) sums of `values`, or else counts of rows."""
+        if len(self.codes) < MANY_ROWS or self._starts is None:
+            return np.bincount(self.codes, values, self.levels or 0).astype(float, copy=False)
+        if values is None:
+            return np.diff(self._starts, append=len(self.codes)).astype(float)
+        return np.add.reduceat(values, self._starts, dtype=float)
+
     def take(self, rows: slice | Integers) -> "Grouping":
         """A slice is a block, and keeps the codes. Other rows are a sample of their own, and close the gaps."""
         if self.crossed is not None:
@@ -137,11 +179,12 @@ class Grouping:
             return first.crossed_with(second)
         if isinstance(rows, slice):
             return Grouping(self.label, self.codes[rows], self.levels, self.ids)
-        codes = self.codes[rows]
-        occurs = np.bincount(codes) > 0
+        codes = self.codes[rows].astype(np.int64, copy=False)
+        occurs = np.zeros(codes.max(initial=-1) + 1, dtype=bool)
+        occurs[codes] = True
         kept = np.flatnonzero(occurs)
         return Grouping(
-            self.label, (np.cumsum(occurs) - 1)[codes], len(kept), kept if self.ids is None else self.ids[kept]
+            self.label, _without_gaps(codes, occurs), len(kept), kept if self.ids is None else self.ids[kept]
         )
 
     def present(self) -> tuple[slice | Integers, "Grouping"]:

@@ -9,13 +9,28 @@ from causalcli.expressions.values import Floats, Mask
 
 # A column is redundant when the earlier ones leave less than this share of its sum of squares unexplained.
 REDUNDANT = 1e-10
+_NARROW, _LONG = 7, 16_000  # for so few columns and so many rows, BLAS is twice as quick a column at a time
+_FACTORED_CELLS = 2**15  # at a time: each reflection sweeps them all, so they should stay in the nearest cache
 
 
 def gram(columns: Floats, weights: Floats | None = None) -> Floats:
     """(..., k, n) to (..., k, k) weighted cross-products."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = columns if weights is None else columns * np.sqrt(weights)[..., None, :]
-        return scaled @ scaled.swapaxes(-1, -2)
+        if scaled.ndim != 2 or len(scaled) > _NARROW or scaled.shape[1] < _LONG:
+            return scaled @ scaled.swapaxes(-1, -2)
+        cross = np.empty((len(scaled), len(scaled)))
+        for index, column in enumerate(scaled):
+            cross[index, index:] = cross[index:, index] = scaled[index:] @ column
+        return cross
+
+
+def triangular_factor(columns: Floats) -> Floats:
+    """(k, n) to (k, at most k) columns with the same cross-products, by Householder's reflections."""
+    step = max(_FACTORED_CELLS // len(columns), 8 * len(columns))
+    runs = (columns[:, start : start + step] for start in range(0, columns.shape[1], step))
+    factors = [np.asarray(np.linalg.qr(run.T, "r")).T for run in runs]
+    return factors[0] if len(factors) == 1 else triangular_factor(np.hstack(factors))
 
 
 @dataclass(frozen=True, eq=False)

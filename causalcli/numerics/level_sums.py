@@ -20,11 +20,7 @@ class LevelSums:
     @classmethod
     def of(cls, grouping: Grouping, columns: Iterable[Floats]) -> "LevelSums":
         present, places = grouping.present()
-        return cls(
-            present,
-            np.array([np.bincount(places.codes, one, places.count) for one in columns], dtype=float),
-            grouping.count,
-        )
+        return cls(present, np.array([places.totals(one) for one in columns], dtype=float), grouping.count)
 
     def added_to(self, total: Floats | None) -> Floats:
         """(k, levels). `total` is changed; None starts one."""

@@ -4,7 +4,7 @@ Rows are separated when the likelihood rises for ever as their means fall to zer
 direction that lowers those means and leaves every other alone, which is the proof that they are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Mask
 from causalcli.numerics.absorb import Absorber
-from causalcli.numerics.chunks import chunks
+from causalcli.numerics.chunks import by_chunk
 from causalcli.numerics.groups import Grouping
 from causalcli.numerics.least_squares import factored, gram
 
@@ -38,7 +38,7 @@ def in_empty_levels(outcome: Floats, factors: Sequence[Grouping]) -> Mask:
     """The rows of levels whose outcomes are all zero: the commonest separation, and the quickest to find."""
     empty = np.zeros(len(outcome), dtype=bool)
     for factor in factors:
-        if (is_empty := np.bincount(factor.codes, outcome) == 0).any():
+        if (is_empty := factor.totals(outcome) == 0).any():
             empty |= is_empty[factor.codes]
     return empty
 
@@ -49,41 +49,56 @@ def fit_poisson(columns: Floats, outcome: Floats, exposure: Floats | None, facto
     `columns` are (k, n), with no intercept, and are overwritten. There is at least one factor, with no empty level.
     """
     coefficients = _start(columns, outcome, exposure, factors)
-    means = np.exp(np.clip(coefficients @ columns, -100, 100))
-    if exposure is not None:
-        means *= exposure
-    totals = {factor: np.bincount(factor.codes, outcome) for factor in factors}
+    totals = {factor: factor.totals(outcome) for factor in factors}
+    means, moves = np.ones(len(outcome)) if exposure is None else exposure.copy(), np.empty(len(outcome))
+    _find_moves(moves, columns, coefficients, {})
+    _move(means, np.clip(moves, -100, 100, out=moves))
     for factor in sorted(factors, key=lambda factor: factor.count):
-        means *= (totals[factor] / np.bincount(factor.codes, means))[factor.codes]
+        _rescale(means, factor, totals[factor] / factor.totals(means))
     for _ in range(_MAX_STEPS):
         absorber = Absorber(factors, means)
         # What was left of the columns at the last step differs from them only by what the factors absorb.
         absorber.remove(columns)
         gaps = np.concatenate([totals[factor] for factor in absorber.factors]) - absorber.all_sizes
         step = factored(information(columns, means)).solve(columns @ outcome - columns @ means)
-        moves = step @ columns
         effects = absorber.effects(gaps[:, None], np.array([_LOOSER * absorber.sizes.sum()]))
-        for factor, own in zip(absorber.factors, effects, strict=True):
-            moves += own[:, 0][factor.codes]
+        _find_moves(moves, columns, step, dict(zip(absorber.factors, effects, strict=True)))
         lowest, highest = float(moves.min()), float(moves.max())
         if highest < _SETTLED and lowest > -_SETTLED:
-            return Poisson(
-                coefficients + step, np.multiply(means, np.exp(moves, out=moves), out=moves), columns, absorber
-            )
+            _move(means, moves)
+            return Poisson(coefficients + step, means, columns, absorber)
         if highest < _STILL and lowest < -_FALLING and moves[outcome > 0].min() > -_STILL:
             return Poisson(coefficients, means, columns, absorber, moves < -_FALLING)
         if highest > 1 or lowest < -_LONGEST_STEP:  # a shorter step always raises the likelihood
             share = _safe_share(outcome, means, moves, min(1, _LONGEST_STEP / max(highest, -lowest / 10)))
             step, moves = share * step, share * moves
         coefficients = coefficients + step
-        means *= np.exp(moves, out=moves)
-        np.maximum(means, 1e-250, out=means)
+        _move(means, moves)
     raise NotEstimableError("the Poisson model did not converge", "look for extreme values among the terms")
+
+
+def _find_moves(moves: Floats, columns: Floats, step: Floats, effects: Mapping[Grouping, Floats]) -> None:
+    """Fill in what a `step` of the coefficients, and each factor's (levels, 1) `effects`, add to each log mean."""
+
+    def of_chunk(rows: slice) -> None:
+        np.matmul(step, columns[:, rows], out=moves[rows])
+        for factor, own in effects.items():
+            moves[rows] += own[:, 0].take(factor.codes[rows])
+
+    by_chunk(of_chunk, len(moves))
+
+
+def _move(means: Floats, moves: Floats) -> None:
+    by_chunk(lambda rows: np.maximum(means[rows] * np.exp(moves[rows]), 1e-250, out=means[rows]), len(means))
+
+
+def _rescale(means: Floats, factor: Grouping, ratios: Floats) -> None:
+    by_chunk(lambda rows: np.multiply(means[rows], ratios.take(factor.codes[rows]), out=means[rows]), len(means))
 
 
 def information(columns: Floats, weights: Floats) -> Floats:
     """(k, k), without a weighted copy of all the columns."""
-    return np.asarray(sum(gram(columns[:, rows], weights[rows]) for rows in chunks(len(weights), 8 * len(columns))))
+    return np.asarray(sum(by_chunk(lambda rows: gram(columns[:, rows], weights[rows]), len(weights), 2 * len(columns))))
 
 
 def _safe_share(outcome: Floats, means: Floats, moves: Floats, share: float) -> float:

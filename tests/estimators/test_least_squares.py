@@ -67,6 +67,16 @@ def test_statsmodels_fits_the_reported_model(monkeypatch):
     assert formulas == ["outcome ~ 0 + terms"]
 
 
+@pytest.mark.parametrize("weights", [None, "weight"])
+def test_statsmodels_loses_no_digits_on_nearly_collinear_columns(weights):
+    rows, rng = confounded(40_000), np.random.default_rng(1)
+    # Whole numbers, so that the outcome is exact. The normal equations alone get the effect to six digits or so.
+    rows["A"] = rng.integers(-(10**6), 10**6, len(rows))
+    rows["D"] = rows["A"] + rng.integers(-30, 30, len(rows))
+    rows["Y"] = 3 * rows["D"] - 2 * rows["A"]
+    assert numbers(rows, treatment="D", adjust=["A"], weights=weights)[0] == approx(3, rel=1e-10)
+
+
 @pytest.mark.parametrize("formula", ["Y ~ T * W", "Y ~ T + T:W", "Y ~ T * region + V", "Y ~ T + I(T * W) + W"])
 def test_with_interactions_the_effect_is_the_mean_predicted_contrast(formula):
     fitted = smf.ols(formula, ROWS).fit()

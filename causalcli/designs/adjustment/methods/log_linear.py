@@ -11,8 +11,9 @@ from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.inference.fit import Fit, Request
 from causalcli.inference.influence import Influence, Outcomes
-from causalcli.models.linear import AMPLE_ROWS, Layout, LinearFit, Moments, absorbed_parameters, solve
+from causalcli.models.linear import AMPLE_ROWS, Layout, LinearFit, Moments, absorbed_parameters, solve, stacked_columns
 from causalcli.numerics.absorb import Absorber
+from causalcli.numerics.chunks import by_chunk
 from causalcli.numerics.poisson import information
 from causalcli.numerics.variance import Counts, residual_scores
 from causalcli.results.base import Notice
@@ -50,9 +51,7 @@ Fitter = Callable[[Sample], Linearised | Mask]
 
 def model_columns(sample: Sample) -> Floats:
     """(k, n): the intercept, the covariates and the treatment."""
-    return np.vstack(
-        [np.ones(len(sample)), sample.covariates.values, sample.treatment_terms[0].columns(sample.received)]
-    )
+    return stacked_columns(sample, with_outcome=False)
 
 
 def log_linear_fit(data: Dataset, request: Request, errors: str | None, fitter: Fitter) -> LogLinearFit:
@@ -77,9 +76,7 @@ def log_linear_fit(data: Dataset, request: Request, errors: str | None, fitter: 
     if errors is None:
         return fit
     counts = Counts(len(sample), _parameters(model, linear), sample.cluster_count)
-    parts = _influence(model, linear, errors, counts)
-    values, *outcomes = parts if kept is None else (_among(len(whole), kept, part) for part in parts)
-    influence = Influence.of(values, whole, Outcomes(outcomes[0], outcomes[1], outcomes[2], corrected=True))
+    influence = _influence(model, linear, errors, counts, whole, kept)
     notices = () if kept is None else (_about_separation(whole, request, len(whole) - len(kept)),)
     return replace(fit, influence=influence, counts=counts, notices=notices)
 
@@ -100,26 +97,28 @@ def _parameters(model: Linearised, linear: LinearFit) -> int:
     return linear.factors.rank + (absorbed_parameters(model.sample, model.absorber) if model.absorber else 0)
 
 
-def _influence(model: Linearised, linear: LinearFit, errors: str, counts: Counts) -> tuple[Floats, ...]:
-    """Influence values; and the outcomes' weights, residuals and leverages, for outcomes scaled to one variance."""
-    leverage = np.zeros(len(model.residuals))
-    if errors == "hc3" or counts.rows < AMPLE_ROWS * linear.factors.rank:
-        leverage = linear.factors.leverage(model.columns)
-    if model.absorber is not None:
-        leverage += model.absorber.leverage
-    leverage *= model.curvature
-    directions = linear.directions @ model.columns
-    values = directions * residual_scores(model.residuals, None, errors, counts, leverage)
-    weights = model.sample.weights
-    spread = np.sqrt(model.curvature if weights is None else model.curvature * weights)
-    return values, directions * spread, model.residuals / np.maximum(spread, 1e-150), leverage
+def _influence(
+    model: Linearised, linear: LinearFit, errors: str, counts: Counts, whole: Sample, kept: Integers | None
+) -> Influence:
+    """Its outcomes are scaled to one variance. Rows of the `whole` that are not `kept` have zero for everything."""
+    with_leverage, weights = errors == "hc3" or counts.rows < AMPLE_ROWS * linear.factors.rank, model.sample.weights
+    values, outcome_weights = np.zeros((2, len(linear.contrasts), len(whole)))
+    unexplained, leverages = np.zeros((2, len(whole)))
 
+    def of_chunk(rows: slice) -> None:
+        columns, curvature, residuals = model.columns[:, rows], model.curvature[rows], model.residuals[rows]
+        leverage = linear.factors.leverage(columns) if with_leverage else np.zeros(len(residuals))
+        if model.absorber is not None:
+            leverage += model.absorber.leverage_of(rows)
+        leverage *= curvature
+        directions, own = linear.directions @ columns, rows if kept is None else kept[rows]
+        spread = np.sqrt(curvature if weights is None else curvature * weights[rows])
+        values[:, own] = directions * residual_scores(residuals, None, errors, counts, leverage)
+        outcome_weights[:, own] = directions * spread
+        unexplained[own], leverages[own] = residuals / np.maximum(spread, 1e-150), leverage
 
-def _among(rows: int, kept: Integers, values: Floats) -> Floats:
-    """With zero for the rows that are not kept."""
-    full = np.zeros((*values.shape[:-1], rows))
-    full[..., kept] = values
-    return full
+    by_chunk(of_chunk, len(model.residuals), len(model.columns) + 8)
+    return Influence.of(values, whole, Outcomes(outcome_weights, unexplained, leverages, corrected=True))
 
 
 def _about_separation(sample: Sample, request: Request, count: int) -> Notice:

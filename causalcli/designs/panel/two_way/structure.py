@@ -1,6 +1,6 @@
 """Which of a regression's factors are units and periods, and how the treatment is laid out over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
@@ -9,15 +9,18 @@ import numpy as np
 
 from causalcli.analysis.prepared import Prepared
 from causalcli.data.encoding import Encoding
+from causalcli.data.extract import row_count
 from causalcli.data.rows import Rows
 from causalcli.data.treatment import treatment_values
 from causalcli.designs.panel.periods import times_of
+from causalcli.designs.panel.two_way.cells import Cells
 from causalcli.errors import InputError
 from causalcli.expressions.dates import DATE
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.numerics.absorb import Absorber
-from causalcli.numerics.groups import Grouping, Groups, grouped
+from causalcli.numerics.chunks import chunks
+from causalcli.numerics.groups import Grouping, Groups
 from causalcli.options.time_names import is_time_name
 
 _MOST_FACTORS = 5
@@ -54,8 +57,8 @@ class Structure:
     units: Integers
     periods: Integers  # in order of time, or else of the share treated
     doses: Floats  # 1 or 0 for a treatment with arms
-    weights: Floats
-    rows: Floats
+    weights: Floats | None  # None is 1 for each, as for the next
+    rows: Floats | None
     is_binary: bool
 
     @cached_property
@@ -65,12 +68,13 @@ class Structure:
     @cached_property
     def _extremes(self) -> tuple[Integers, Integers, Integers]:
         """Each unit's first treated period, and its first and last untreated ones."""
-        first_treated, first, last = np.array([[self.never], [self.never], [-1]]).repeat(self.units.max() + 1, axis=1)
-        on, off = self._treated, ~self._treated
-        np.minimum.at(first_treated, self.units[on], self.periods[on])
-        np.minimum.at(first, self.units[off], self.periods[off])
-        np.maximum.at(last, self.units[off], self.periods[off])
-        return first_treated, first, last
+        count = 2 * (self.units.max() + 1)
+        first, last = np.full(count, self.never), np.full(count, -1)  # untreated and then treated, for each unit
+        for rows in chunks(len(self.units)):
+            places = 2 * self.units[rows] + self._treated[rows]
+            np.minimum.at(first, places, self.periods[rows])
+            np.maximum.at(last, places, self.periods[rows])
+        return first[1::2], first[::2], last[::2]
 
     @cached_property
     def never(self) -> int:
@@ -109,9 +113,11 @@ class Structure:
         """
         absorber = Absorber((Grouping("", self.units), Grouping("", self.periods)), self.weights)
         residuals, treated = absorber.remove(self.doses[None].copy())[0], self._treated
-        weights = (residuals * self.weights)[treated]
-        negative = residuals[treated] < -1e-9 * np.abs(residuals).max()
-        return self.rows[treated][negative].sum() / self.rows[treated].sum(), weights[negative].sum() / weights.sum()
+        negative = treated & (residuals < -1e-9 * max(residuals.max(), -residuals.min()))
+        if self.weights is not None:
+            residuals *= self.weights
+        share = row_count(negative, self.rows) / row_count(treated, self.rows)
+        return share, float(residuals[negative].sum() / np.einsum("n,n", residuals, treated))
 
 
 def structure_of(prepared: Prepared) -> Structure | None:
@@ -163,54 +169,40 @@ def _readings(prepared: Prepared, first: Factor, second: Factor) -> Iterator[Str
     seen = prepared.rows.example
     # Whole levels are looked at, since rows taken at a stride would seldom share a cell.
     levels = levels_of(encoding, first, seen).codes
-    chosen = np.flatnonzero(levels <= levels.min() + np.ptp(levels) * _GLANCE_ROWS // len(seen))
-    glance = _cells(encoding, first, second, seen[chosen[: 2 * _GLANCE_ROWS]])
-    if (glance[1] != glance[2]).any():
+    least = levels.min()
+    chosen = np.flatnonzero(levels <= least + (levels.max() - least) * _GLANCE_ROWS // len(seen))
+    if not _cells(encoding, first, second, seen[chosen[: 2 * _GLANCE_ROWS]]).are_uniform:
         return
-    parts = list(prepared.rows.map(partial(_cells, encoding, first, second)))
-    cells, low, high, weights, rows = parts[0] if len(parts) == 1 else _merged(*np.hstack(parts))
-    if (low != high).any():
+    cells = Cells.joined(list(prepared.rows.map(partial(_cells, encoding, first, second))))
+    if not cells.are_uniform:
         return
-    codes = dict(zip((first, second), np.divmod(cells.astype(np.int64), _count(encoding, second)), strict=True))
+    codes = {first: cells.first, second: cells.second}
     for unit, period in ((first, second), (second, first)):
         timeliness = _timeliness(encoding, period) - _timeliness(encoding, unit)
         if timeliness < 0 or names_time(unit):
             continue
-        ranks = _ranks(encoding, period, codes[period], low)
-        is_binary = encoding.treatment.kind == "binary"
-        found = Structure(unit, period, codes[unit], ranks[codes[period]], low, weights, rows, is_binary)
+        periods, is_binary = _ranked(encoding, period, codes[period], cells.low), encoding.treatment.kind == "binary"
+        found = Structure(unit, period, codes[unit], periods, cells.low, cells.weights, cells.rows, is_binary)
         if timeliness or (found.is_adoption and found.never > 2):
             yield found
 
 
-def _count(encoding: Encoding, factor: Factor) -> int:
-    keys = encoding.coders[factor].keys
-    return 2 if keys is None else len(keys)
-
-
-def _ranks(encoding: Encoding, period: Factor, codes: Integers, doses: Floats) -> Integers:
+def _ranked(encoding: Encoding, period: Factor, codes: Integers, doses: Floats) -> Integers:
     try:
         order = times_of(levels_of(encoding, period, encoding.profile.probe).keys, period.label)
     except InputError:  # labels such as "Jan" and "Feb"
         order = np.bincount(codes, doses) / np.maximum(np.bincount(codes), 1)
-    return np.unique(order, return_inverse=True)[1]
+    ranks = np.unique(order, return_inverse=True)[1]
+    return codes if np.array_equal(ranks, np.arange(len(ranks))) else ranks[codes]
 
 
-def _cells(encoding: Encoding, first: Factor, second: Factor, rows: Rows) -> Sequence[Floats]:
+def _cells(encoding: Encoding, first: Factor, second: Factor, rows: Rows) -> Cells:
     roles, treatment = encoding.roles, encoding.treatment
     doses = treatment_values(treatment, encoding.coders[roles.treatment], rows.values[roles.treatment])
-    if treatment.arms:
+    if treatment.arms and treatment.pairs[0][0] != 1:  # or the arm is 1 or 0 already
         doses = (doses == treatment.pairs[0][0]).astype(float)
     one, other = (levels_of(encoding, factor, rows).codes for factor in (first, second))
-    copies = np.ones(len(rows)) if rows.copies is None else rows.copies
-    weights = copies * np.asarray(rows.values[roles.weights]) if roles.weights else copies
-    return _merged((one * _count(encoding, second) + other).astype(float), doses, doses, weights, copies)
-
-
-def _merged(cells: Floats, low: Floats, high: Floats, weights: Floats, rows: Floats) -> Sequence[Floats]:
-    """For each distinct cell: itself, its least and greatest treatment, its weight and its rows."""
-    distinct = grouped(cells)
-    least, most = np.array([[np.inf], [-np.inf]]).repeat(len(distinct.keys), axis=1)
-    np.minimum.at(least, distinct.codes, low)
-    np.maximum.at(most, distinct.codes, high)
-    return distinct.keys, least, most, *(np.bincount(distinct.codes, one).astype(float) for one in (weights, rows))
+    weights = rows.copies
+    if roles.weights:
+        weights = np.asarray(rows.values[roles.weights]) * (1.0 if rows.copies is None else rows.copies)
+    return Cells(one, other, doses, doses, weights, rows.copies).merged()
