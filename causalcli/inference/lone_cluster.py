@@ -8,6 +8,7 @@ import numpy as np
 from causalcli.data.sample import Sample
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.inference.permutation import MAX_PLACEBOS, rank_among
 from causalcli.models.linear import Regression, nested_in_clusters
 from causalcli.numerics.chunks import CHUNK_ROWS
 from causalcli.numerics.groups import Grouping, grouped, is_constant_within
@@ -15,7 +16,6 @@ from causalcli.numerics.least_squares import REDUNDANT, factored, gram
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
 
-MAX_PLACEBOS = 999
 _BATCH_CELLS = 2**18
 
 
@@ -67,9 +67,10 @@ def permutation_p_value(sample: Sample, lone: Mask, seed: int) -> tuple[float, i
     size = _effect_sizes(sample)
     batches = np.array_split(others, 1 + min(len(others) * len(sample) // _BATCH_CELLS, len(others) - 1))
     placebos = ordered_map(lambda batch: size(np.where(codes == batch[:, None], would_receive, usual)), batches)
-    sizes = np.concatenate([size(sample.received[None]), *tracked(placebos, "permutation test", len(batches))])
-    valid = np.append(sizes[0], sizes[1:][~np.isnan(sizes[1:])])
-    return float(np.mean(~(valid < sizes[0] * (1 - 1e-9)))), len(valid)
+    sizes = np.concatenate(list(tracked(placebos, "permutation test", len(batches))))
+    valid = sizes[~np.isnan(sizes)]
+    count = 1 + len(valid)
+    return rank_among(size(sample.received[None])[0], valid) / count, count
 
 
 def _effect_sizes(sample: Sample) -> Callable[[Floats], Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from causalcli.data.sample import Sample
 from causalcli.designs.panel.layout import Panel
 from causalcli.errors import NotEstimableError
-from causalcli.inference.lone_cluster import MAX_PLACEBOS
+from causalcli.inference.permutation import MAX_PLACEBOS, rank_among
 from causalcli.progress import tracked
 
 _FEWEST_PLACEBOS = 99
@@ -23,11 +23,12 @@ def placebo_test(panel: Panel, effect: float, effect_in: Callable[[Sample], floa
     treated_arm = controls.treatment.pairs[0][0]
     count = min(MAX_PLACEBOS, max(_FEWEST_PLACEBOS, _REFITTED_ROWS // len(panel.sample)))
     chosen = np.random.default_rng(seed).permutation(np.unique(units))[:count]
-    sizes = [abs(effect)]
+    sizes = []
     for unit in tracked(chosen, "permutation test", len(chosen)):
         received = np.where(is_after & (units == unit), treated_arm, controls.received)
         try:
             sizes.append(abs(effect_in(replace(controls, received=received, columns=columns))))
         except NotEstimableError:  # it is not seen on both sides of the start
             continue
-    return float(np.mean(np.array(sizes) >= sizes[0] * (1 - 1e-9))), len(sizes)
+    compared = 1 + len(sizes)
+    return rank_among(abs(effect), sizes) / compared, compared

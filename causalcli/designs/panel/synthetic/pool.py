@@ -11,6 +11,7 @@ from causalcli.designs.panel.layout import Panel
 from causalcli.designs.panel.synthetic.weighting import Comparison, matched
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers
+from causalcli.inference.permutation import rank_among
 from causalcli.progress import tracked
 from causalcli.words import counted
 
@@ -88,7 +89,7 @@ class Pool:
         """Abadie's test: how many, the treated among them, have so large a gap after the start for their gap before."""
         floor = 1e-3 * self.noise + 1e-300
         own, *others = (one.gap_after / max(one.gap_before, floor) for one in (self.comparison, *self.placebos))
-        return 1 + sum(other >= own * (1 - 1e-9) for other in others)
+        return rank_among(own, others)
 
 
 def _root_mean_square(values: list[float]) -> float:
