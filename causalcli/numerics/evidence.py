@@ -75,6 +75,13 @@ class Evidence:
         nothing = np.zeros_like(units)
         return cls(units, nothing, nothing, nothing)
 
+    @classmethod
+    def of_pairs(cls, scores: Floats, loads: Floats) -> "Evidence":
+        """For estimates that rest on two clusters, from the (estimates, clusters) influence values and weights."""
+        residuals = np.divide(scores, loads, out=np.zeros_like(scores), where=loads > 0)
+        variance = (residuals**2).sum(axis=1) / np.count_nonzero(loads, axis=1)
+        return replace(cls.of_units(np.full(len(scores), 2.0)), pooled=variance * (loads**2).sum(axis=1))
+
     def in_clusters(self, variances: Floats, squares: Floats) -> "Evidence":
         """Given (estimates, clusters) `variances` for outcomes of variance 1, and each estimate's squared weights."""
         total = variances.sum(axis=1)
@@ -110,6 +117,22 @@ class Evidence:
             critical * np.sqrt(self.pooled + np.square(bias)), critical * self.pooled**0.5 + np.abs(bias)
         )
         return np.asarray(reach / _critical(self.degrees(usual)))
+
+
+def leverage_and_degrees(*sides: Floats) -> tuple[Floats, Floats]:
+    """For a difference of means, from each side's (estimates, clusters) weights, none negative.
+
+    They are each cluster's leverage, and each estimate's degrees of freedom: after Bell and McCaffrey (2002), for
+    clusters whose errors are alike. A cluster's residual is too small by its share of its own side's mean; and three
+    treated among many controls give two degrees of freedom.
+    """
+    variances, leverage = np.zeros((2, *sides[0].shape))
+    for loads in sides:
+        variances += loads**2
+        leverage += loads**3 / loads.sum(axis=1, keepdims=True)
+    leverage = np.minimum(leverage / np.maximum(variances, _TINY), 1 - 1e-6)
+    shares = variances / variances.sum(axis=1, keepdims=True)
+    return leverage, 1 / (shares**2 / (1 - leverage)).sum(axis=1)
 
 
 def _critical(degrees: Floats | float) -> Floats:

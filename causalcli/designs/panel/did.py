@@ -22,7 +22,7 @@ from causalcli.inference.fit import Fit, Request
 from causalcli.inference.influence import Influence, Scores
 from causalcli.inference.thin import Thinness
 from causalcli.numerics.blocks import Held
-from causalcli.numerics.evidence import FEWEST_DEGREES
+from causalcli.numerics.evidence import FEWEST_DEGREES, Evidence, leverage_and_degrees
 from causalcli.numerics.groups import Grouping, Groups, is_constant_within
 from causalcli.numerics.least_squares import gram
 from causalcli.numerics.variance import cluster_sums, critical_value
@@ -220,14 +220,16 @@ def _estimates(plan: Plan, averages: Averages, keyed: dict[Key, int]) -> Estimat
         treated, others = (plan.by_cluster(loads[rows]) for loads in (averages.treated_loads, averages.other_loads))
         is_lone = _rests_on_one(treated) | _rests_on_one(others)
         if not asked:
-            leverage, effective = _evidence(treated, others)
+            leverage, effective = leverage_and_degrees(treated, np.abs(others))
             thin = (effective < _FEW_EFFECTIVE) & ~is_lone
             scores[thin] /= np.sqrt(1 - leverage[thin])
             inflation[thin], degrees[thin] = 1, np.clip(effective[thin], 1, count - 1)
-            if count > _FEW_TO_POOL and (pair := thin & (effective < FEWEST_DEGREES)).any():
-                is_lead = np.array([key.series == EVENT_STUDY and int(key.coordinates[0][1]) < 0 for key in keyed])
+            pair = thin & (effective < FEWEST_DEGREES)
+            is_lead = np.array([key.series == EVENT_STUDY and int(key.coordinates[0][1]) < 0 for key in keyed])
+            # Only the periods before the start can show that the two are no noisier than the clusters they borrow from.
+            if count > _FEW_TO_POOL and (pair & is_lead).any():
                 loads, values = treated[pair] + np.abs(others[pair]), averages.values[rows][pair]
-                inflation[pair, 0] = _to_pooled(scores[pair], loads, values, is_lead[pair])
+                inflation[pair, 0] = _inflation_of_pairs(scores[pair], loads, values, is_lead[pair])
                 degrees[pair] = FEWEST_DEGREES
     scores *= inflation
     if clusters is None:
@@ -244,35 +246,16 @@ def _estimates(plan: Plan, averages: Averages, keyed: dict[Key, int]) -> Estimat
     return estimates.without_errors(is_lone.tolist())
 
 
-def _evidence(treated: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """From (k, clusters) loads: each cluster's leverage, and each estimate's degrees of freedom.
+def _inflation_of_pairs(scores: Floats, loads: Floats, values: Floats, is_lead: Mask) -> Floats:
+    """For estimates that rest on two clusters, which can agree by chance: up to the error that all the clusters imply.
 
-    After Bell and McCaffrey (2002), for clusters whose errors are alike. A cluster's residual is too small by its share
-    of its own side's mean; and three treated among many controls give two degrees of freedom.
-    """
-    variances, leverage = np.zeros((2, *treated.shape))
-    for loads in (treated, np.abs(others)):
-        variances += loads**2
-        leverage += loads**3 / loads.sum(axis=1, keepdims=True)
-    leverage = np.minimum(leverage / np.maximum(variances, 1e-300), 1 - 1e-6)
-    shares = variances / variances.sum(axis=1, keepdims=True)
-    return leverage, 1 / (shares**2 / (1 - leverage)).sum(axis=1)
-
-
-def _to_pooled(scores: Floats, loads: Floats, values: Floats, is_lead: Mask) -> Floats:
-    """The factors, one at least, that make 95% intervals as wide as the spread of all the clusters implies.
-
-    Two clusters can agree by chance. Guarded so, they get the same fewest degrees of freedom as in other methods.
     Where the two were noisier than the rest before the start, the spread after it is raised in proportion.
     """
-    counts = np.count_nonzero(loads, axis=1)
-    spread = (np.divide(scores, loads, out=np.zeros_like(scores), where=loads > 0) ** 2).sum(axis=1) / counts
-    critical = np.array([critical_value(0.95, count - 1.0) for count in counts])
-    pooled, own = spread * (loads**2).sum(axis=1), (scores**2).sum(axis=1)
-    if is_lead.any():
-        before = (values**2 + own)[is_lead].sum() / 2  # with no effect yet, each of the two estimates the variance
-        pooled[~is_lead] *= max(before / max(pooled[is_lead].sum(), 1e-300), 1)
-    least = np.sqrt(pooled) * critical / critical_value(0.95, FEWEST_DEGREES)
+    evidence, own = Evidence.of_pairs(scores, loads), (scores**2).sum(axis=1)
+    before = (values**2 + own)[is_lead].sum() / 2  # with no effect yet, each of the two estimates the variance
+    noisier = max(before / max(evidence.pooled[is_lead].sum(), 1e-300), 1)
+    evidence = replace(evidence, pooled=evidence.pooled * np.where(is_lead, 1, noisier))
+    least = evidence.least_errors(values, np.count_nonzero(loads, axis=1) - 1.0)
     return np.asarray(np.maximum(least / np.maximum(np.sqrt(own), 1e-300), 1))
 
 
