@@ -1,7 +1,7 @@
 """One method's estimates of one outcome, in one subgroup or in everyone."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -80,7 +80,14 @@ class Finding:
     def plain_effects(self) -> Sequence[Effect]:
         """Without the design's costlier diagnostics, and with a lift still a ratio."""
         effects = (self.fit.annotated(index, self._effect(index)) for index in range(len(self.estimates)))
-        return [self.design.annotated(self, index, effect) for index, effect in enumerate(effects)]
+        annotated = [self.design.annotated(self, index, effect) for index, effect in enumerate(effects)]
+        return [_within_limits(effect) if self._is_risk_difference(effect) else effect for effect in annotated]
+
+    def _is_risk_difference(self, effect: Effect) -> bool:
+        """Between two treatments; a slope can be of any size."""
+        has_events = effect.series == HEADLINE and any(column.part_of_outcome for column in self.design.columns)
+        is_risk = self.data.example.binary_outcome or has_events
+        return is_risk and effect.scale == "difference" and effect.contrast is not None
 
     def _effect(self, index: int) -> Effect:
         request, estimates, key = self.request, self.estimates, self.estimates.keys[index]
@@ -113,3 +120,14 @@ class Finding:
     def _by_arm(self, contrast: tuple[str, str] | None, counts: Sequence[int]) -> dict[str, int] | None:
         arms = self.data.example.treatment.arms
         return {arm: counts[arms.index(arm)] for arm in contrast} if contrast and arms and counts else None
+
+
+def _within_limits(effect: Effect) -> Effect:
+    """Two risks differ by 1 at most, so an interval that stops there covers the truth as often as one that goes on.
+
+    A linear model's estimate can itself be beyond that, and its interval then stops at the estimate.
+    """
+    least, most = min(effect.estimate, -1.0), max(effect.estimate, 1.0)
+    if effect.confidence_set or not (effect.ci_low < least or effect.ci_high > most):
+        return effect
+    return replace(effect, ci_low=max(effect.ci_low, least), ci_high=min(effect.ci_high, most), interval_is_cut=True)

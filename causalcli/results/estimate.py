@@ -68,6 +68,7 @@ class Effect(Key):
     # Where the interval is not from the standard error: the test that was inverted, and the effects that it accepts.
     interval_type: str | None = field(default=None, metadata=OPTIONAL)
     confidence_set: Intervals | None = field(default=None, metadata=OPTIONAL)
+    interval_is_cut: bool | None = field(default=None, metadata=OPTIONAL)  # at the limits of a risk difference
     supported: bool | None = field(default=None, metadata=OPTIONAL)  # by the overlap, where that was judged
     means_extrapolated: bool | None = field(default=None, metadata=OPTIONAL)  # to rows with no like in an arm
     is_one_slope: bool = field(default=False, metadata=HIDDEN)  # so variance-weighted, whatever `estimand` was asked

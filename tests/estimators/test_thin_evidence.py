@@ -169,8 +169,35 @@ def test_one_large_cluster_widens_the_interval_no_more_than_it_must():
     assert np.median([one["se"] for one in found]) < 2 * np.std([one["estimate"] for one in found])
 
 
+def two_treated(periods, start):
+    unit, year = np.divmod(np.arange(40 * periods), periods)
+    return pd.DataFrame({"unit": unit, "year": year, "T": ((unit < 2) & (year >= start)) * 1})
+
+
 def test_two_noisy_treated_units_are_seldom_a_finding():
-    unit, year = np.divmod(np.arange(320), 8)
-    rows = pd.DataFrame({"unit": unit, "year": year, "T": ((unit < 2) & (year >= 4)) * 1})
-    noise = np.random.default_rng(0).normal(size=(300, 320)) * np.where(unit < 2, 5, 1)
+    rows = two_treated(8, 4)
+    noise = np.random.default_rng(0).normal(size=(300, 320)) * np.where(rows["unit"] < 2, 5, 1)
     assert sum(effect(rows.assign(Y=one), unit="unit", time="year")["p_value"] < 0.05 for one in noise) <= 24
+
+
+def test_two_treated_units_with_no_past_get_welchs_error_on_one_degree():
+    rows = two_treated(2, 1)
+    rows["Y"] = np.random.default_rng(0).normal(size=80) * np.where(rows["unit"] < 2, 100, 1)
+    changes = np.diff(rows["Y"].to_numpy().reshape(40, 2))[:, 0]
+    welch = stats.ttest_ind(changes[:2], changes[2:], equal_var=False)
+    found = effect(rows, unit="unit", time="year")
+    assert found["estimate"] / found["se"] == approx(welch.statistic)
+    assert found["degrees_of_freedom"] == approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("method", ["ols", "gformula", "ipw"])
+def test_a_risk_difference_has_no_impossible_end(method):
+    thin, usual = (effect(rows, method=method) for rows in (table(0, 2, 7, 10), table(9, 30)))
+    assert thin["estimate"] - stats.t.ppf(0.975, thin["degrees_of_freedom"]) * thin["se"] < -1 == thin["ci_low"]
+    assert thin["ci_high"] <= 1 and thin["interval_is_cut"] and "interval_is_cut" not in usual
+
+
+def test_a_risk_by_a_horizon_is_cut_too_and_a_slope_is_not():
+    rows = pd.DataFrame({"T": [1] * 4 + [0] * 8, "Y": [1, 2, 3, 9, 4, *[9] * 7], "died": [1, 1, 1, 0, 1, *[0] * 7]})
+    assert effect(rows, event="died", at=[5])["ci_high"] == 1
+    assert effect(ROWS.assign(dose=ROWS["dose"] / 1e4), treatment="dose", outcome="event")["ci_high"] > 1
