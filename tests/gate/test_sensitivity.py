@@ -9,6 +9,8 @@ from made_up import confounded, effect, expit
 from pytest import approx
 
 import causalcli
+from causalcli.designs.adjustment.confounding import assessment
+from causalcli.designs.adjustment.confounding.examined import Examined
 
 ROWS = confounded(1500)
 
@@ -223,3 +225,60 @@ def test_a_benchmark_explains_some_of_a_binary_outcome_though_a_logit_gains_noth
     full, reduced = (smf.ols(f"low ~ smoker + {terms}", rows).fit().ssr for terms in ("faminc + white", "white"))
     assert result.bounds[0].r2_outcome == approx(reduced / full - 1)
     assert "small move is no reassurance" in " ".join(str(result).split())
+
+
+def bound_at(monkeypatch, rows, **options):
+    """For a confounder of known strength: R²s of 0.2 and 0.25, where strength is a share of the weights."""
+    monkeypatch.setattr(Examined, "explained_by", lambda *_: (1 / 6, 0.2))
+    return causalcli.sensitivity(rows, adjust="W", benchmark="W", multiples=[1], **options)
+
+
+def test_a_bound_has_the_error_of_its_own_influence_values(monkeypatch):
+    """The scores are those of theorem 4 of Chernozhukov et al. (2022)."""
+    t, y, chance = ROWS["T"], ROWS["Y"], smf.logit("T ~ W", ROWS).fit(disp=0).predict()
+    model = smf.ols("Y ~ T * W", ROWS).fit()
+    weights, residuals = t / chance - (1 - t) / (1 - chance), y - model.predict()
+    scores = model.predict(ROWS.assign(T=1)) - model.predict(ROWS.assign(T=0)) + weights * residuals
+    norms = 2 / (chance * (1 - chance)) - weights**2
+    spread = np.sqrt(norms.mean() * np.mean(residuals**2))
+    of_spread = spread / 2 * (norms / norms.mean() + residuals**2 / np.mean(residuals**2))
+
+    def error(strength):
+        return np.std(scores - strength * of_spread) / np.sqrt(len(t))
+
+    result = bound_at(monkeypatch, ROWS, method="aipw")
+    assert result.bounds[0].se / result.effect.se == approx(error(0.25) / error(0), rel=0.01)
+    strength = result.robustness_value_alpha / np.sqrt(1 - result.robustness_value_alpha)
+    assert (result.effect.estimate - strength * spread) / error(strength) == approx(1.96, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "gformula"},
+        {"method": "gformula", "treatment": "dose"},
+        *(
+            pytest.param(one, marks=pytest.mark.slow)
+            for one in (
+                {"method": "gformula", "outcome": "event", "scale": "ratio"},
+                {"method": "ipw", "estimand": "att"},
+                {"method": "aipw", "estimand": "ato"},
+                {"method": "aipw", "outcome": "event", "scale": "odds-ratio"},
+                {"method": "matching"},
+            )
+        ),
+    ],
+    ids=str,
+)
+def test_a_far_bound_varies_as_much_as_its_error_says(monkeypatch, options):
+    monkeypatch.setattr(assessment, "confounder_grid", lambda *_: None)
+    rng, bounds = np.random.default_rng(0), []
+    for _ in range(120):
+        w = rng.normal(size=600)
+        t = (rng.random(600) < expit(w / 2)) * 1
+        noise = np.exp(rng.normal(size=600) * 0.6) * (3 - 2.5 * t)  # skewed, so the spread moves with the estimate
+        event = (rng.random(600) < expit(w / 2 - 2 + 3 * t)) * 1
+        rows = pd.DataFrame({"W": w, "T": t, "dose": t + w, "Y": 9 * t + w + noise, "event": event})
+        bounds += bound_at(monkeypatch, rows, **options).bounds
+    estimates = [np.log(one.estimate) if "scale" in options else one.estimate for one in bounds]
+    assert np.mean([one.se for one in bounds]) == approx(np.std(estimates), rel=0.15)

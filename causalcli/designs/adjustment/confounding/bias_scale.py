@@ -9,36 +9,42 @@ gives the outcomes. For least squares it is the formula of Cinelli and Hazlett (
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from causalcli.data.dataset import Dataset
 from causalcli.data.sample import Sample
-from causalcli.designs.adjustment.methods import Dml
+from causalcli.designs.adjustment.methods import Dml, Ols
 from causalcli.designs.adjustment.methods.arm_means import WeightedFit
 from causalcli.designs.adjustment.methods.dml import ArmsCrossFit, DoseCrossFit
 from causalcli.expressions.values import Floats
 from causalcli.inference.fit import Fit, Request
+from causalcli.inference.influence import Influence, Scores
 from causalcli.inference.least_squares import LeastSquaresFit
-from causalcli.models.linear import LinearFit, fit_linear, regressions
+from causalcli.models.linear import LinearFit, Regression, fit_linear, regressions, treatment_part
 from causalcli.models.outcome import Predictions, outcome_model
 from causalcli.models.propensity import Population, propensities
-from causalcli.numerics.blocks import Blocks
+from causalcli.numerics.blocks import Blocks, Held
 
 
 @dataclass(frozen=True, eq=False)
 class BiasScale:
     unexplained: float
     weights: Floats  # (contrasts,)
+    influence: Influence | None = None  # of the logarithm of each contrast's spread (their theorem 4)
 
     def spread(self, contrast: int) -> float:
         return math.sqrt(self.unexplained * self.weights[contrast])
 
 
-def linear_scale(linear: LinearFit) -> BiasScale:
-    return BiasScale(linear.residual_squares, (linear.directions * linear.contrasts).sum(axis=1))
+def linear_scale(linear: LinearFit, blocks: Blocks[Regression] | None = None) -> BiasScale:
+    """With influence values, given the `blocks` that it was fitted to."""
+    scale = BiasScale(linear.residual_squares, (linear.directions * linear.contrasts).sum(axis=1))
+    if blocks is None:
+        return scale
+    return replace(scale, influence=Influence.over(blocks, partial(_linear_scores, linear, scale), len(scale.weights)))
 
 
 def bias_scale(data: Dataset, request: Request, found: Fit | None = None) -> BiasScale:
@@ -46,64 +52,106 @@ def bias_scale(data: Dataset, request: Request, found: Fit | None = None) -> Bia
     if request.method.is_least_squares:
         found = found or request.fit(data)
         assert isinstance(found, LeastSquaresFit)
-        return linear_scale(found.linear)
+        if isinstance(request.method, Ols):  # its bounds rescale the error instead
+            return linear_scale(found.linear)
+        return linear_scale(found.linear, regressions(found.source, found.target))
     if isinstance(request.method, Dml):
         return _cross_fitted(data, request, found or request.fit(data, request.method.errors[0]))
     if data.example.treatment.arms is None:
-        return linear_scale(fit_linear(regressions(data.viewed(_with_modifiers))))
+        blocks = regressions(data.viewed(_with_modifiers))
+        return linear_scale(fit_linear(blocks), blocks)
     # The bound is for the estimand, so a method with no weights or outcome model of its own borrows them.
-    unexplained = outcome_model(data.viewed(Sample.plain), by_arm=True).total(_residual_squares)
+    squares = outcome_model(data.viewed(Sample.plain), by_arm=True).derived(_residual_squares)
     chances = propensities(data, found.propensity if isinstance(found, WeightedFit) else None)
-    return BiasScale(unexplained, _riesz_norms(chances, request.estimand))
+    return _weighted_scale(squares, chances, request.estimand)
 
 
 def _cross_fitted(data: Dataset, request: Request, found: Fit) -> BiasScale:
-    sample = data.whole()
-    weights = sample.row_weights
     assert isinstance(found, ArmsCrossFit | DoseCrossFit)
-    if isinstance(found, DoseCrossFit):
-        squares = np.array([sample.treatment.contrast_size**2 / (weights @ found.dose_residuals**2)])
-    else:
-        squares = _riesz_norms(propensities(data, found.propensity), request.estimand)
-    return BiasScale(float(weights @ found.residuals**2), squares)
+    sample = data.whole()
+    squares = sample.row_weights * found.residuals**2
+    if isinstance(found, ArmsCrossFit):
+        return _weighted_scale(Held(squares), propensities(data, found.propensity), request.estimand)
+    information = sample.row_weights * found.dose_residuals**2
+    scale = BiasScale(float(squares.sum()), np.array([sample.treatment.contrast_size**2 / information.sum()]))
+    values = _of_log_spread(scale, squares, -information[None] / information.sum())
+    return replace(scale, influence=Influence.of(values, sample))
 
 
-def _riesz_norms(chances: Blocks[tuple[Sample, Floats]], estimand: str) -> Floats:
-    """(contrasts,) the debiased sum of squared weights, 2 m(a) - a² (their lemma 3).
+def _weighted_scale(squares: Blocks[Floats], chances: Blocks[tuple[Sample, Floats]], estimand: str) -> BiasScale:
+    """From the rows' squared residuals, and the debiased sum of squared weights, 2 m(a) - a² (their lemma 3).
 
     m(a) is the weight that each row would have in each arm, so it counts the rows of which an arm happens to have none.
     """
-    population, expected, squares, in_arms = chances.total(partial(_weight_sums, estimand))
-    debiased, plain = (2 * expected - squares) / population**2, squares / population**2
-    least = (1 / in_arms).sum(axis=1)  # no weights are more even than equal ones
+    sums = chances.total(partial(_weight_sums, estimand))
+    population, expected, observed = sums[:3]
+    debiased, plain = (2 * expected - observed) / population**2, observed / population**2
+    least = (1 / sums[3:]).sum(axis=0)  # no weights are more even than equal ones
     # A few huge weights can take the debiased sum to zero, which would claim that nothing could bias the estimate.
-    return np.where(debiased > least / 2, debiased, np.maximum(plain, least))
+    is_debiased = debiased > least / 2
+    scale = BiasScale(float(squares.total(np.sum)), np.where(is_debiased, debiased, np.maximum(plain, least)))
+    slopes = np.zeros_like(sums)  # of the logarithm of `scale.weights`, in each of the sums
+    numerator = np.where(is_debiased, 2 * expected - observed, observed)
+    slopes[:3] = -2 / population, np.where(is_debiased, 2, 0) / numerator, np.where(is_debiased, -1, 1) / numerator
+    scores = partial(_weighted_scores, estimand, scale, slopes)
+    return replace(scale, influence=Influence.over(squares.beside(chances), scores, len(population)))
+
+
+def _of_log_spread(scale: BiasScale, squares: Floats, of_log_weights: Floats) -> Floats:
+    """(contrasts, n) from each row's (n,) part of `unexplained`, and its influence on the logarithm of `weights`."""
+    return (squares / (scale.unexplained or 1) + of_log_weights) / 2
+
+
+def _weighted_scores(
+    estimand: str, scale: BiasScale, slopes: Floats, block: tuple[Floats, tuple[Sample, Floats]]
+) -> Scores:
+    squares, (sample, chances) = block
+    pairs = zip(sample.treatment.pairs, slopes.T, strict=True)
+    of_weights = np.array([own @ _weight_terms(estimand, sample, chances, pair) for pair, own in pairs])
+    return Scores.of(_of_log_spread(scale, squares, of_weights), sample)
+
+
+def _linear_scores(linear: LinearFit, scale: BiasScale, regression: Regression) -> Scores:
+    sample, stacked = regression.part()
+    squares = sample.row_weights * (stacked[-1] - linear.coefficients @ stacked[:-1]) ** 2
+    of_weights = -sample.row_weights * (linear.directions @ stacked[:-1]) ** 2
+    if regression.varies:  # then each contrast is a mean over the rows, and has an error too
+        treatment, first = linear.layout.treatment, linear.layout.first_treatment
+        for index, direction in enumerate(linear.directions):
+            parts = [
+                treatment_part(sample, one.applied(sample.received), direction[first:]) for one in treatment.settings
+            ]
+            by_row = treatment.differences[index] @ np.array(parts)
+            of_weights[index] += 2 * (by_row - scale.weights[index]) * sample.row_weights / linear.moments.target
+    return Scores.of(_of_log_spread(scale, squares, of_weights / scale.weights[:, None]), sample)
 
 
 def _with_modifiers(sample: Sample) -> Sample:
     return sample.interacted(sample.covariates if sample.modifiers is None else sample.modifiers)
 
 
-def _residual_squares(block: Predictions) -> float:
-    return float(block.sample.row_weights @ block.residuals**2)
+def _residual_squares(block: Predictions) -> Floats:
+    return block.sample.row_weights * block.residuals**2
 
 
-def _weight_sums(estimand: str, block: tuple[Sample, Floats]) -> tuple[Floats, Floats, Floats, Floats]:
-    """(contrasts,) sums of the population, of m(a) and of a², before scaling; and (contrasts, 2) sizes of the arms."""
+def _weight_sums(estimand: str, block: tuple[Sample, Floats]) -> Floats:
+    """(5, contrasts)."""
     sample, chances = block
-    pairs, weights = sample.treatment.pairs, sample.row_weights
-    (population, expected, squares), in_arms = np.zeros((3, len(pairs))), np.zeros((len(pairs), 2))
-    for index, pair in enumerate(pairs):
-        target = Population.of(estimand, pair)
-        tilt = target.tilt(chances)
-        members = weights * (tilt if target.arm is None else sample.received == target.arm)
-        population[index] = members.sum()
-        for side, arm in enumerate(pair):
-            inverse, in_arm = tilt / chances[arm], sample.received == arm
-            expected[index] += members @ inverse
-            squares[index] += weights[in_arm] @ inverse[in_arm] ** 2
-            in_arms[index, side] = weights @ in_arm
-    return population, expected, squares, in_arms
+    return np.array([_weight_terms(estimand, sample, chances, pair).sum(axis=1) for pair in sample.treatment.pairs]).T
+
+
+def _weight_terms(estimand: str, sample: Sample, chances: Floats, pair: tuple[int, int]) -> Floats:
+    """(5, n) each row's part of the population, of m(a) and of a², before scaling; and of the two arms."""
+    target, terms = Population.of(estimand, pair), np.zeros((5, len(sample)))
+    tilt = target.tilt(chances)
+    terms[0] = tilt if target.arm is None else sample.received == target.arm
+    for side, arm in enumerate(pair):
+        inverse, in_arm = tilt / chances[arm], sample.received == arm
+        terms[1] += terms[0] * inverse
+        terms[2, in_arm] += inverse[in_arm] ** 2
+        terms[3 + side] = in_arm
+    terms *= sample.row_weights
+    return terms
 
 
 def robustness_value(strength: float) -> float:

@@ -3,12 +3,20 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from causalcli.designs.adjustment.confounding.bias_scale import ratio, robustness_value
 from causalcli.designs.adjustment.confounding.examined import Examined
 from causalcli.designs.adjustment.methods import Ols
+from causalcli.expressions.values import Floats
+from causalcli.inference.influence import Influence
+from causalcli.inference.ratio import Ratio
 from causalcli.numerics.variance import critical_value
-from causalcli.results.sensitivity import Bound
+from causalcli.results.sensitivity import Bias, Bound
+
+_LARGEST_LOG = 700  # whose exponential a float can hold
 
 
 class Bounds:
@@ -29,11 +37,42 @@ class Bounds:
         if math.isnan(self.error):
             return None
         strength = self.examined.strength
+        if not self.is_least_squares and self._covariance[0, 0] > 0 and self.examined.bias.spread > 0:
+            return robustness_value(self._least_significant_strength())
         critical = ratio(critical_value(self.level, self.degrees) * self.error, self.examined.bias.spread)
         if self.is_least_squares and strength > critical and strength * critical > 1:
             # A confounder does most harm here by explaining less of the outcome than it could.
             return (strength**2 - critical**2) / (1 + strength**2)
         return robustness_value(max(strength - critical, 0))
+
+    def _least_significant_strength(self) -> float:
+        """The multiple of the spread at which the bound cannot be told from zero. Both are estimates."""
+        bias, covariance = self.examined.bias, self._covariance[-2:, -2:]
+        values, units = np.array([abs(bias.difference), bias.spread]), [math.copysign(1, bias.difference), bias.spread]
+        covariance = covariance * np.outer(units, units) * (self.error**2 / covariance[0, 0])
+        if values[0] <= critical_value(self.level, self.degrees) * self.error:
+            return 0.0
+        pieces = Ratio(values, covariance, self.degrees).confidence_set(self.level)
+        return min(end for piece in pieces for end in piece if end >= 0)
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        """(3, 3) of the effect, of the difference between the arms, and of the logarithm of the spread."""
+        examined = self.examined
+        effect, difference = examined.finding.fit.influence, examined.difference.fit.influence
+        assert effect is not None and difference is not None and examined.scale.influence is not None
+        own = np.eye(effect.count)[[examined.contrast]]
+        return Influence.stacked(
+            [one.combined(own) for one in (effect, difference, examined.scale.influence)]
+        ).covariance()
+
+    def _widening(self, shift: float) -> float:
+        """The error of the effect with a bias of `shift` removed, over the effect's own.
+
+        That is theorem 4 of Chernozhukov et al. As a factor, it keeps any allowance for thin evidence or for gaps.
+        """
+        gradient, covariance = _gradient(self.examined.bias, shift), self._covariance
+        return math.sqrt(max(gradient @ covariance @ gradient, 0) / covariance[0, 0]) if covariance[0, 0] > 0 else 1.0
 
     def benchmarked(self, name: str, terms: Collection[str], multiples: Sequence[float]) -> Iterator[Bound]:
         """Equation 13: a confounder that explains `multiple` times as much as these terms do."""
@@ -53,18 +92,34 @@ class Bounds:
             yield replace(self._bound(name, multiple, r2_treatment, min(r2_outcome, 1)), capped=r2_outcome > 1)
 
     def _bound(self, name: str, multiple: float, r2_treatment: float, r2_outcome: float) -> Bound:
-        estimate, error = self.examined.bias.adjusted(r2_treatment, r2_outcome), self.error
+        examined, bias = self.examined, self.examined.bias
+        shift = bias.shift(r2_treatment, r2_outcome)
+        estimate, error = bias.removed(shift), self.error
         if math.isnan(estimate):  # the ratio is reversed, and has no limit
             return Bound(name, multiple, True, r2_treatment, r2_outcome)
         if self.is_least_squares:
             error *= math.sqrt((1 - r2_outcome) / (1 - r2_treatment))
-        if self.examined.effect.scale == "difference":
-            reach = critical_value(self.level, self.degrees) * error
+        else:
+            error = float(examined.finding.estimates.standard_errors[examined.contrast]) * self._widening(shift)
+        reach = critical_value(self.level, self.degrees) * error
+        if examined.effect.scale == "difference":
             low, high = estimate - reach, estimate + reach
         else:
-            error = float(self.examined.finding.estimates.standard_errors[self.examined.contrast])
-            factor = math.exp(critical_value(self.level, self.degrees) * error)
-            shift = 1 - self.examined.effect.null_value  # from a lift to its ratio
-            low, high = (estimate + shift) / factor - shift, (estimate + shift) * factor - shift
-            error *= estimate + shift if shift else 1
+            to_ratio = 1 - examined.effect.null_value  # from a lift
+            factor = math.exp(min(reach, _LARGEST_LOG))
+            low, high = (estimate + to_ratio) / factor - to_ratio, (estimate + to_ratio) * factor - to_ratio
+            error *= estimate + to_ratio if to_ratio else 1
         return Bound(name, multiple, True, r2_treatment, r2_outcome, estimate, error, low, high)
+
+
+def _gradient(bias: Bias, shift: float) -> Floats:
+    """Of the bound, or its logarithm, in the three estimates of `Bounds._covariance`."""
+    if bias.scale == "difference":
+        return np.array([1, 0, -shift])
+    shares = np.array([1 - bias.share, bias.share])
+    means = np.array([bias.arm_means, bias.arm_means + shift * shares * [-1, 1]])
+    before, after = 1 / (means * (1 - means) if bias.scale == "odds-ratio" else means)  # the link's slopes
+    # The effect and the difference together determine the two means, unless those are equal.
+    is_even = math.isclose(before[0], before[1], rel_tol=1e-5)
+    on_effect = after[0] / before[0] if is_even else (after[0] - after[1]) / (before[0] - before[1])
+    return np.array([on_effect, after[0] - on_effect * before[0], -shift * (after @ shares)])
