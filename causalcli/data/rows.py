@@ -53,7 +53,7 @@ def complete_rows(
     dropped: Mask = np.zeros(len(positions), dtype=bool)
     for name, column in columns.items():
         blank = is_missing(column)
-        if blank.any() and name not in roles.treatment.may_be_blank:
+        if blank.any() and name not in (*roles.treatment.may_be_blank, *roles.outcome.may_be_blank):
             if refuse_missing:
                 raise gap_error(name, int(positions[blank.argmax()]))
             if name in roles.required:

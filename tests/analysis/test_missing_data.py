@@ -162,6 +162,18 @@ def test_the_tipping_point_moves_the_estimate_to_zero(rule):
     assert "If the missing outcomes are different" in result.render()
 
 
+def test_a_tipping_point_that_has_no_value_is_named():
+    rows = made()
+    lost = rows.Y.isna()
+    alone = causalcli.sensitivity(
+        rows.assign(G=rows.G.mask(lost & (rows["T"] == 1), "own")), adjust="W,G", method="ols"
+    )
+    assert [point.rows for point in alone.tipping_points] == ["T = 0"]
+    assert "no tipping point for the rows with T = 1" in alone.warnings[-1].message
+    neither = causalcli.sensitivity(rows.assign(W=rows.W.mask(lost)), adjust="W,G")
+    assert neither.tipping_points is None and "lacks another value" in neither.warnings[-1].message
+
+
 def test_the_check_names_what_would_help():
     def message(rows, **options):
         return causalcli.refute(rows, adjust="W,G", check="missingness", **options).checks[0].message

@@ -90,6 +90,14 @@ def test_a_varying_risk_has_the_same_model(parts, monkeypatch, command, options)
     assert in_blocks(monkeypatch, command, parts, **options) == roughly(expected, 1e-6)
 
 
+@pytest.mark.parametrize("options", [{}, {"treatment": "dose", "counts": "copies", "method": "gformula"}], ids=str)
+def test_tipping_points_and_bounds(parts, monkeypatch, options):
+    options = {"outcome": "V", "adjust": "W", "benchmark": "W"} | options
+    expected = causalcli.sensitivity(parts, **options).to_dict()
+    assert len(expected["tipping_points"]) == 2
+    assert in_blocks(monkeypatch, causalcli.sensitivity, parts, **options) == roughly(expected, 1e-6)
+
+
 def test_staggered_adoption_is_detected(parts, monkeypatch):
     options = {"treatment": "adopted", "adjust": "C(school),C(year)", "method": "ols"}
     expected = causalcli.estimate(parts, **options).to_dict()

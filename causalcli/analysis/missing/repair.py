@@ -18,6 +18,7 @@ from causalcli.expressions.values import Mask, is_missing
 from causalcli.inference.finding import Finding
 from causalcli.inference.fit import Request
 from causalcli.question.question import Question
+from causalcli.question.roles import Roles
 from causalcli.results.base import Notice
 from causalcli.results.estimate import Effect, GapsRepaired
 
@@ -82,11 +83,14 @@ class Everyone:
 
     @classmethod
     def of(cls, question: Question, extract: Extract) -> "Everyone":
-        names = question.roles.outcome_columns
-        # A column that has another part as well is needed for that.
-        own = [name for name in names if name not in replace(question.roles, outcome=question.roles.treatment).required]
-        prepared = prepare_extract(dropping(question), with_placeholders(extract, own))
+        prepared = prepare_extract(dropping(question), with_placeholders(extract, own_outcome_columns(question.roles)))
         return cls(prepared, lost_outcomes(question, extract, prepared))
+
+
+def own_outcome_columns(roles: Roles) -> tuple[str, ...]:
+    """Without any that has another part as well, and is needed for that."""
+    needed = replace(roles, outcome=roles.treatment).required
+    return tuple(name for name in roles.outcome_columns if name not in needed)
 
 
 def lost_outcomes(question: Question, extract: Extract, prepared: Prepared) -> Mask:
