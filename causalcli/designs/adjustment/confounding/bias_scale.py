@@ -99,7 +99,7 @@ def _weighted_scale(squares: Blocks[Floats], chances: Blocks[tuple[Sample, Float
 
 def _of_log_spread(scale: BiasScale, squares: Floats, of_log_weights: Floats) -> Floats:
     """(contrasts, n) from each row's (n,) part of `unexplained`, and its influence on the logarithm of `weights`."""
-    return (squares / (scale.unexplained or 1) + of_log_weights) / 2
+    return np.asarray((squares / (scale.unexplained or 1) + of_log_weights) / 2)
 
 
 def _weighted_scores(
