@@ -26,12 +26,27 @@ class SheetMarkup:
 
 
 def sheet_markup(path: Path, sheet: str) -> SheetMarkup:
-    """Nothing for the formats other than .xlsx and .ods."""
+    """For .xls and .xlsb, only the merged cells."""
+    if not zipfile.is_zipfile(path):
+        return _of_binary(path, sheet)
     try:
         with zipfile.ZipFile(path) as archive:
+            if "xl/workbook.bin" in archive.namelist():
+                return _of_binary(path, sheet)
             return _of_ods(archive, sheet) if "content.xml" in archive.namelist() else _of_xlsx(archive, sheet)
     except (zipfile.BadZipFile, KeyError):
         return SheetMarkup()
+
+
+def _of_binary(path: Path, sheet: str) -> SheetMarkup:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            corners = book.get_sheet_by_name(sheet, load_merged_cells=True).merged_cell_ranges
+    except CalamineError as error:
+        raise OSError(str(error)) from None
+    return SheetMarkup(merged=[(range(top, low + 1), range(left, right + 1)) for (top, left), (low, right) in corners])
 
 
 def _of_xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetMarkup:

@@ -104,7 +104,8 @@ class SheetPart(Part):
 
     @cached_property
     def _markup(self) -> SheetMarkup:
-        return sheet_markup(self._path, self._sheet)
+        with self._errors():
+            return sheet_markup(self._path, self._sheet)
 
     def _refuse_uncalculated(self, request: ColumnRequest) -> None:
         found = np.isin(self._rows, self._markup.uncalculated.get(self._first_column + request.index, []))

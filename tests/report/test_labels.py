@@ -73,9 +73,7 @@ def test_a_bad_label_is_refused_at_its_line(written, says):
 def test_without_a_model_the_names_are_held_to_the_data(spec):
     rows = confounded(100).assign(site=["a", "b"] * 50)
     graph = "edges: ['W -> T, Y', T -> Y]\n"
-    assert "Where the clinic is a" in words(
-        causalcli.estimate(rows, spec=spec({"site": "the clinic"}), by="site")
-    )
+    assert "Where the clinic is a" in words(causalcli.estimate(rows, spec=spec({"site": "the clinic"}), by="site"))
     with pytest.raises(InputError, match="did you mean 'site'"):
         causalcli.estimate(rows, spec=spec({"sites": "the clinic"}, graph))
 

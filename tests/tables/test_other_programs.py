@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import pickle
+import struct
 import zipfile
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import xlwt
 from arro3 import io as arrow_io
 from arro3.core import Array, DataType, Table
 from reading_back import notices, read, refusal
@@ -183,6 +185,50 @@ def test_merged_cells(tmp_path):
     assert read(path, ["arm"]) == {"arm": ["a", "a", "b", None]} and "merged-cells" in notices(path)
     assert "merged" in refusal(path, ["y"], Use.OUTCOME)
     assert refusal(sheet(tmp_path, rows, ["C3:D3"]), ["y"]).startswith("row 3: y is merged")
+
+
+def xls(path, rows, merged):
+    book = xlwt.Workbook()
+    page = book.add_sheet("data")
+    for (row, column), value in np.ndenumerate(rows):
+        if not np.isnan(value):
+            page.write(row, column, value)
+    for area in merged:
+        page.merge(*area)
+    book.save(path)
+
+
+def xlsb(path, rows, merged):
+    """Only the records of [MS-XLSB] that a sheet of numbers needs."""
+
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes([len(body)]) + body
+
+    def text(word):
+        return struct.pack("<I", len(word)) + word.encode("utf-16-le")
+
+    page = record(129) + record(148, struct.pack("<4I", 0, len(rows) - 1, 0, rows.shape[1] - 1)) + record(145)
+    for row, values in enumerate(rows):
+        page += record(0, struct.pack("<I13x", row))
+        page += b"".join(record(5, struct.pack("<IId", at, 0, one)) for at, one in enumerate(values) if one == one)
+    areas = b"".join(record(176, struct.pack("<4I", *area)) for area in merged)
+    page += record(146) + record(177, struct.pack("<I", len(merged))) + areas + record(178) + record(130)
+    sheets = record(143) + record(156, struct.pack("<II", 0, 1) + text("rId1") + text("data")) + record(144)
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    links = '<Relationships><Relationship Id="rId1" Type="{}/{}" Target="{}"/></Relationships>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("_rels/.rels", links.format(kind, "officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/workbook.bin", record(131) + sheets + record(157, bytes(26)) + record(132))
+        archive.writestr("xl/_rels/workbook.bin.rels", links.format(kind, "worksheet", "worksheets/sheet1.bin"))
+        archive.writestr("xl/worksheets/sheet1.bin", page)
+
+
+@pytest.mark.parametrize("write", [xls, xlsb])
+def test_merged_cells_in_binary_workbooks(tmp_path, write):
+    rows = np.array([[np.nan, 2020, 2021], [np.nan, 7, 1], [np.nan, np.nan, 2], [np.nan, 8, 3], [np.nan, np.nan, 4]])
+    write(path := tmp_path / "book", rows, [(1, 2, 1, 1)])
+    assert np.array_equal(read(path, ["2020"])["2020"], [7, 7, 8, None]) and "merged-cells" in notices(path)
+    assert "merged" in refusal(path, ["2020"], Use.OUTCOME)
 
 
 def test_formulas_with_no_stored_value(tmp_path):
