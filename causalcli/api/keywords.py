@@ -21,14 +21,8 @@ class _Analysis(TypedDict, total=False):
     formula: str | None
     """The whole model, as in 'Y ~ T + W'."""
     method: str | Collection[str] | None
-    """One or several. ols: least-squares adjustment (variance-weighted); gformula: outcome-model standardisation
-    (ate, att, atc, ato); ipw: inverse-probability weighting (ate, att, atc, ato); aipw: doubly robust weighting
-    (ate, att, atc, ato); matching: nearest-neighbour propensity matching (ate, att, atc); dml: cross-fitted
-    boosted trees (ate, att, atc); poisson: a ratio of means or rates, for outcomes that are never negative
-    (conditional); logistic: an odds ratio, which a case-control sample gives too (conditional); iv: two-stage
-    least squares (late); frontdoor: through the mediators (ate); rd: local linear regression on each side of a
-    cutoff (at-cutoff); did: difference-in-differences (att); synth: synthetic control (att); sdid: synthetic
-    difference-in-differences (att); mediation: direct and indirect effects (ate). Default: ols."""
+    """One or several of ols, gformula, ipw, aipw, matching, dml, poisson, logistic, iv, frontdoor, rd, did, synth,
+    sdid, mediation. Default: ols, or the design's own."""
     estimand: str | None
     """Whose effect: ate (everyone), att (treated), atc (controls), ato (overlap)."""
     scale: str | None
@@ -44,7 +38,7 @@ class _Analysis(TypedDict, total=False):
     cluster: str | Collection[str] | None
     """Rows that share a value are not independent. Two columns cluster both ways."""
     fixed_effects: str | Collection[str] | None
-    """Absorb a constant for each level; a:b for each pair. Errors cluster by the first that is no period."""
+    """Give each group its own constant; a:b means each pair. Errors cluster by the first that is not a period."""
     weights: str | None
     """Sampling weights."""
     counts: str | None
@@ -52,7 +46,7 @@ class _Analysis(TypedDict, total=False):
     where: str | None
     """Use only these rows, as in 'age >= 18 and day < \"2021-01-01\"'."""
     se: str | None
-    """hc3 (default), hc1 or classical; with clusters, cr1 or jackknife (default below 50)."""
+    """hc3 (default), hc1 or classical; with clusters, cr1 or jackknife (the default below 50 clusters)."""
     level: float | None
     """The confidence level. Default: 0.95."""
     seed: int | None
@@ -81,7 +75,7 @@ class _CutoffOptions(TypedDict, total=False):
     running: str | None
     """The score whose cutoff decides, or changes, the treatment."""
     cutoff: float | None
-    """Of --running. With no treatment column, rows at or above it are treated."""
+    """The threshold of --running. With no treatment column, rows at or above it are treated."""
     bandwidth: float | None
     """How far from the cutoff to use rows. Default: chosen from the data."""
 
@@ -160,7 +154,7 @@ class _Grid(TypedDict, total=False):
     on_treatment: str | float | Collection[float] | None
     """A hidden standard normal confounder's coefficients on the treatment."""
     on_outcome: str | float | Collection[float] | None
-    """Its coefficients on the outcome."""
+    """That confounder's coefficients on the outcome."""
 
 
 class _Benchmarks(TypedDict, total=False):
@@ -177,12 +171,12 @@ class _Modifying(TypedDict, total=False):
 
 class _Learning(TypedDict, total=False):
     learner: str | None
-    """Of each row's effect: forest, boosting, linear, or auto (default), which weighs them by held-out loss."""
+    """How each row's effect is learned: forest, boosting, linear, or auto (default), which combines several."""
 
 
 class _Targeting(TypedDict, total=False):
     cost: float | None
-    """Of treating one row, in the outcome's units. Default: 0."""
+    """The cost of treating one row, in the outcome's units. Default: 0."""
 
 
 class _Study(TypedDict, total=False):

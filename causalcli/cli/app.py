@@ -23,14 +23,14 @@ from causalcli.progress import LOGGER
 COMMANDS = (
     "init",
     "simulate",
-    "truth",
-    "identify",
-    "graph",
     "estimate",
     "refute",
     "sensitivity",
-    "heterogeneity",
     "report",
+    "heterogeneity",
+    "identify",
+    "graph",
+    "truth",
     "study",
     "fit",
     "counterfactual",
@@ -51,6 +51,8 @@ def _root(
     ] = False,
 ) -> None:
     """Simulate, identify, estimate and refute causal effects.
+
+    Most work needs only simulate, estimate and refute. A spec is a YAML file that says what causes what.
 
     \b
     Examples:

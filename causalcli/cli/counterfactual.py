@@ -22,7 +22,7 @@ def counterfactual(
     \b
     Examples:
       causal counterfactual causal.yaml data.csv --do T=1
-      causal counterfactual learned.yaml data.csv --do 'dose=dose+10' -o raised.csv
+      causal counterfactual causal.yaml data.csv --do 'T=T+10' -o raised.csv
     """
     from causalcli.api.counterfactual import counterfactual as run
 

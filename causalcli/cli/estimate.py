@@ -28,8 +28,16 @@ def estimate(
     Examples:
       causal estimate data.csv --adjust W
       causal estimate data.csv --spec causal.yaml --format json
-      causal estimate nhefs.csv -t qsmk -y wt82_71 -a 'sex,age,I(age**2),C(education)' --method ols,ipw,aipw
-      causal estimate panel.csv -t 'log(fare)' -y 'log(passengers)' --fixed-effects route,year
+      causal estimate data.csv -t drug -y pain -a 'age,C(site)' --method aipw
+
+    \b
+    Other designs:
+      causal estimate ab.csv -t arm -y revenue --split equal
+      causal estimate states.csv -t law -y crime --unit state --time year
+      causal estimate pupils.csv -y income --running score --cutoff 60
+      causal estimate cohort.csv -t drug -y months --event died --at 60 -a age
+      causal estimate men.csv -t school -y wage --instrument distance
+      causal estimate trial.csv -t drug -y pain --through sleep
     """
     if summary and format.is_bare_table:
         raise InputError(

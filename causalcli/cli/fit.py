@@ -22,7 +22,7 @@ def fit(
     format: FormatFlag = Format.TABLE,
     **reading: Any,
 ) -> None:
-    """Learn the functions of a graph from data, and write them as a spec.
+    """Learn a spec from a graph and data.
 
     \b
     Examples:

@@ -24,7 +24,9 @@ class Format(StrEnum):
         return self in (Format.CSV, Format.LATEX)
 
 
-FormatFlag = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+FormatFlag = Annotated[
+    Format, typer.Option("--format", metavar="NAME", help=f"How to print the result: {', '.join(Format)}.")
+]
 SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML spec or a dagitty text file.")]
 SpecFlag = Annotated[
     str | None,

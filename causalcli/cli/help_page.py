@@ -5,12 +5,14 @@ from typing import Any
 
 from causalcli.cli.repeats import OnceOnlyCommand
 from causalcli.options.analysis import Analysis, Reading
+from causalcli.options.commands import RECORDS
 from causalcli.options.fields import options_of
 from causalcli.options.gate import Benchmarks, Gate, Grid
-from causalcli.registry import DESIGNS
+from causalcli.registry import DESIGNS, METHODS
 
 _OWN = "Options"  # a command's own flags, and any that no other section has
-_QUESTION = ("spec", "treatment", "outcome", "adjust", "adjust_all", "no_adjust", "formula")
+_QUESTION = ("spec", "treatment", "outcome", "adjust", "adjust_all", "no_adjust", "formula", "latent")
+_ERRORS = ("cluster", "weights", "se", "level", "seed")
 _ROWS = ("where", "counts", "missing", "auxiliary", "imputations")
 _FEW_FLAGS = 12  # are easier to read as one list
 
@@ -23,11 +25,20 @@ def _sections() -> dict[str, Iterable[str]]:
         _OWN: (),
         "Checks": options_of(Gate),
         "Hidden confounding": (*options_of(Grid), *options_of(Benchmarks)),
+        "The method": [name for name in options_of(Analysis) if name not in (*_ERRORS, *_ROWS)],
+        "Standard errors": _ERRORS,
         "Which rows": _ROWS,
-        "The method and its errors": options_of(Analysis),
         **designs,
         "Reading the data": options_of(Reading),
     }
+
+
+def _methods() -> list[tuple[str, str]]:
+    """Each method with its estimands. One that several designs offer is described by the first."""
+    described: dict[str, str] = {}
+    for method in METHODS:
+        described.setdefault(method.name, f"{method.summary} ({', '.join(method.estimands)})")
+    return list(described.items())
 
 
 class GroupedCommand(OnceOnlyCommand):
@@ -42,6 +53,8 @@ class GroupedCommand(OnceOnlyCommand):
             title = next((title for title, names in sections.items() if parameter.name in names), _OWN)
             is_argument = parameter.param_type_name == "argument"
             records["Arguments" if is_argument else _OWN if self._is_own(parameter.name) else title].append(record)
+        if Analysis in RECORDS.get(self.name or "", ()):
+            records["Methods, with their estimands"] = _methods()
         for title, own in records.items():
             if own:
                 with formatter.section(title):

@@ -32,8 +32,8 @@ def heterogeneity(
     \b
     Examples:
       causal heterogeneity data.csv --adjust age,income,region
-      causal heterogeneity data.csv --spec causal.yaml --cost 0.5 --plot who.svg
-      causal heterogeneity data.csv --adjust-all --predict customers.csv -o scored.csv
+      causal heterogeneity data.csv -s causal.yaml --cost 0.5 --plot who.svg
+      causal heterogeneity data.csv --adjust-all --predict new.csv -o scored.csv
     """
     if predict is not None and output is None:
         raise InputError("--predict needs somewhere to write its rows", "add -o FILE, or -o - for stdout")

@@ -22,7 +22,7 @@ def refute(
       causal refute data.csv --adjust W
       causal refute data.csv --spec causal.yaml --strict --junit checks.xml
       causal refute data.csv -a W --negative-control earlier_outcome
-      causal refute sales.csv -s pricing.yaml --expect-max 0 --on-treatment 0:0.05:6 --on-outcome=-0.05:0.05:5
+      causal refute ab.csv -t arm -y revenue --split equal --expect '> 0'
     """
     from causalcli.api.refute import refute
 

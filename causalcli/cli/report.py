@@ -28,12 +28,14 @@ def report(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write the whole analysis as one HTML file; exit 1 if a check fails.
+    """Write the whole analysis as one HTML file.
+
+    It exits 1 if a check fails, and still writes the file.
 
     \b
     Examples:
       causal report data.csv --spec causal.yaml
-      causal report data.csv --adjust age,sex --method aipw,ols --benchmark age -o smoking.html
+      causal report data.csv --adjust age,sex --benchmark age -o smoking.html
       causal report data.csv --spec causal.yaml --strict --junit checks.xml
     """
     from causalcli.api.report import report, unclaimed

@@ -24,8 +24,8 @@ def sensitivity(
     \b
     Examples:
       causal sensitivity data.csv --adjust W
-      causal sensitivity data.csv --adjust W --on-treatment 0:0.3:4 --on-outcome=-1:1:5
-      causal sensitivity data.csv --adjust age,sex --benchmark age --multiples 1,2,3 --plot sensitivity.svg
+      causal sensitivity data.csv -a age,sex --benchmark age --plot bias.svg
+      causal sensitivity data.csv -a W --on-treatment 0:0.3:4 --on-outcome 0:1:5
     """
     from causalcli.api.sensitivity import sensitivity
 

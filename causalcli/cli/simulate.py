@@ -30,7 +30,7 @@ def simulate(
     \b
     Examples:
       causal simulate causal.yaml -o data.csv
-      causal simulate causal.yaml -n 1e6 --seed 7 --set effect=0.5 -o data.parquet
+      causal simulate causal.yaml -n 1e6 --set effect=0.5 -o data.parquet
       causal simulate causal.yaml -n 1e7 -o rows/
       causal simulate causal.yaml --do 'T=W>0'
       causal simulate causal.yaml | causal estimate --adjust W

@@ -27,7 +27,7 @@ def study(
     format: FormatFlag = Format.TABLE,
     **options: Any,
 ) -> None:
-    """Score analyses against the truth, by Monte Carlo.
+    """Find an analysis's bias, coverage and power by simulation.
 
     \b
     Examples:

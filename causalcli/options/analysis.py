@@ -9,8 +9,7 @@ from causalcli.registry import METHODS
 
 REPAIRS = ("weight", "impute")  # the rules for missing values that make up for them
 
-_BY_NAME = {name: next(one for one in METHODS if one.name == name) for name in (one.name for one in METHODS)}
-_METHOD_HELP = "; ".join(f"{name}: {one.summary} ({', '.join(one.estimands)})" for name, one in _BY_NAME.items())
+_METHOD_NAMES = tuple(dict.fromkeys(one.name for one in METHODS))
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,11 @@ class Analysis:
     no_adjust: bool = option(False, switch, None, "Adjust for nothing.", group="adjustment")
     formula: str | None = option(None, text, "FORMULA", "The whole model, as in 'Y ~ T + W'.", group="adjustment")
     method: tuple[str, ...] = option(
-        (), each(choice(*_BY_NAME)), "NAMES", f"One or several. {_METHOD_HELP}. Default: ols.", repeats=True
+        (),
+        each(choice(*_METHOD_NAMES)),
+        "NAMES",
+        f"One or several of {', '.join(_METHOD_NAMES)}. Default: ols, or the design's own.",
+        repeats=True,
     )
     estimand: str | None = option(
         None, choice(*ESTIMANDS), "NAME", "Whose effect: ate (everyone), att (treated), atc (controls), ato (overlap)."
@@ -73,7 +76,7 @@ class Analysis:
         (),
         texts,
         "COLUMNS",
-        "Absorb a constant for each level; a:b for each pair. Errors cluster by the first that is no period.",
+        "Give each group its own constant; a:b means each pair. Errors cluster by the first that is not a period.",
         repeats=True,
     )
     weights: str | None = option(None, text, "COLUMN", "Sampling weights.")
@@ -83,7 +86,7 @@ class Analysis:
         None,
         choice(*ROW_ERRORS, *CLUSTER_ERRORS),
         "KIND",
-        "hc3 (default), hc1 or classical; with clusters, cr1 or jackknife (default below 50).",
+        "hc3 (default), hc1 or classical; with clusters, cr1 or jackknife (the default below 50 clusters).",
     )
     level: float = option(0.95, real(0, 1), "SHARE", "The confidence level. Default: 0.95.")
     seed: int = option(0, SEED, "INTEGER", "Fixes every random choice. Default: 0.")

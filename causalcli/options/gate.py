@@ -76,7 +76,7 @@ class Grid:
     on_treatment: tuple[float, ...] = option(
         (), _steps, "LO:HI:COUNT", "A hidden standard normal confounder's coefficients on the treatment."
     )
-    on_outcome: tuple[float, ...] = option((), _steps, "LO:HI:COUNT", "Its coefficients on the outcome.")
+    on_outcome: tuple[float, ...] = option((), _steps, "LO:HI:COUNT", "That confounder's coefficients on the outcome.")
 
 
 @dataclass(frozen=True)

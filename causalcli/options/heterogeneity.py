@@ -22,10 +22,10 @@ class Learning:
         None,
         choice("auto", "forest", "boosting", "linear"),
         "NAME",
-        "Of each row's effect: forest, boosting, linear, or auto (default), which weighs them by held-out loss.",
+        "How each row's effect is learned: forest, boosting, linear, or auto (default), which combines several.",
     )
 
 
 @dataclass(frozen=True)
 class Targeting:
-    cost: float = option(0.0, real(), "NUMBER", "Of treating one row, in the outcome's units. Default: 0.")
+    cost: float = option(0.0, real(), "NUMBER", "The cost of treating one row, in the outcome's units. Default: 0.")

@@ -43,7 +43,7 @@ RUNNING = "running"
 class CutoffOptions:
     running: str | None = option(None, text, "COLUMN", "The score whose cutoff decides, or changes, the treatment.")
     cutoff: float | None = option(
-        None, real(), "NUMBER", "Of --running. With no treatment column, rows at or above it are treated."
+        None, real(), "NUMBER", "The threshold of --running. With no treatment column, rows at or above it are treated."
     )
     bandwidth: float | None = option(
         None, real(0), "NUMBER", "How far from the cutoff to use rows. Default: chosen from the data."
