@@ -1,4 +1,4 @@
-"""Sets that d-separate two groups of nodes: van der Zander, Liśkiewicz and Textor (2019), section 3."""
+"""Sets that d-separate two groups of nodes: van der Zander, Liśkiewicz and Textor (2019)."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator

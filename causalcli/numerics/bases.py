@@ -36,7 +36,7 @@ def quantile_knots(values: Floats, shares: ArrayLike) -> Floats:
 class NaturalSpline:
     """Columns that, beside the variable itself, make a cubic spline that is straight beyond its outer knots.
 
-    Harrell (2015), Regression Modeling Strategies, equation 2.25.
+    Harrell (2015), Regression Modeling Strategies.
     """
 
     knots: Floats

@@ -32,7 +32,7 @@ class Bias:
         return first / second * ((1 - second) / (1 - first) if self.scale == "odds-ratio" else 1)
 
     def shift(self, r2_treatment: float, r2_outcome: float) -> float:
-        """The bias from a confounder this strong, acting against the effect (Cinelli and Hazlett 2020, equation 8)."""
+        """The bias from a confounder this strong, acting against the effect (Cinelli and Hazlett 2020)."""
         return math.copysign(self.spread * math.sqrt(r2_outcome * r2_treatment / (1 - r2_treatment)), self.difference)
 
     def adjusted(self, r2_treatment: float, r2_outcome: float) -> float:

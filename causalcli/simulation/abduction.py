@@ -1,4 +1,4 @@
-"""From a function's observed value back to its noise (Pearl 2009, section 7.1).
+"""From a function's observed value back to its noise (Pearl 2009).
 
 The value is passed down the expression as a range. Where it reaches a draw, the noise is drawn from what that range
 allows: a single point for a continuous variable, and a stretch for a discrete or censored one.

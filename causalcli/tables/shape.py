@@ -1,7 +1,7 @@
 """Telling, at the speed of a scan, that a run of CSV text is a plain grid.
 
 Polars pads short rows and, when it reads only some columns, overlooks long rows and can lose those between two stray
-quotes. So it is given only text that has passed here. The bit masks follow Langdale and Lemire (2019), section 3.1.
+quotes. So it is given only text that has passed here. The bit masks follow Langdale and Lemire (2019).
 """
 
 import numpy as np

@@ -63,7 +63,7 @@ def test_workers_compensation_in_kentucky():
 
 
 def test_castle_doctrine_laws():
-    """Cheng and Hoekstra (2013). R's did package gives 0.1104 as the simple average, against the never treated."""
+    """Cheng and Hoekstra (2013). diff-diff gives 0.1104 as the simple average, against the never treated."""
     rows = causaldata.castle.load_pandas().data
     rows["law"] = rows["year"].where(rows["post"] == 1).groupby(rows["sid"]).transform("min") - 1
     found = answer(rows, first_treated="law", outcome="l_homicide", unit="sid", time="year", controls="never")

@@ -1,4 +1,4 @@
-"""How different the missing outcomes would have to be to erase the effect: delta adjustment (NRC 2010, chapter 5).
+"""How different the missing outcomes would have to be to erase the effect: delta adjustment (NRC 2010).
 
 Were an arm's missing outcomes all higher by one than the analysis takes them to be, the difference between the arms
 would move by that method's estimate of the effect on "is in this arm, and has no outcome".

@@ -1,4 +1,4 @@
-"""The four conditions under which natural effects are identified (Pearl 2001; VanderWeele 2015, chapter 2).
+"""The four conditions under which natural effects are identified (Pearl 2001; VanderWeele 2015).
 
 The same covariates must leave no confounding of treatment and outcome, of treatment and mediator, or of mediator and
 outcome; and the treatment must affect nothing that confounds the last two (Avin, Shpitser and Pearl 2005).

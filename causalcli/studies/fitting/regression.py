@@ -139,7 +139,7 @@ def _fitted(response: Floats, terms: list[LearnedTerm], values: Floats, link: Li
 
 
 def _log_linear(response: Floats, columns: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
-    """Fisher scoring (McCullagh and Nelder 1989, section 2.5). A count's excess variance is found by moments."""
+    """Fisher scoring (McCullagh and Nelder 1989). A count's excess variance is found by moments."""
     coefficients = np.zeros(len(columns))
     coefficients[0] = math.log(response.mean())
     for _ in range(100):

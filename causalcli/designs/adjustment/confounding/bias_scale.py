@@ -1,6 +1,6 @@
 """How large a bias a confounder that was left out can cause.
 
-Every bound here has one form (Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis 2022, theorem 2):
+Every bound here has one form (Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis 2022):
 
     |bias| <= sqrt(unexplained * weights) * sqrt(r2_outcome * r2_treatment / (1 - r2_treatment))
 
@@ -155,7 +155,7 @@ def _weight_terms(estimand: str, sample: Sample, chances: Floats, pair: tuple[in
 
 
 def robustness_value(strength: float) -> float:
-    """The equal partial R²s that make a bias of `strength` times the spread (Cinelli and Hazlett, equation 9)."""
+    """The equal partial R²s that make a bias of `strength` times the spread (Cinelli and Hazlett 2020)."""
     return 2 / (1 + math.sqrt(1 + 4 / strength**2)) if strength > 1e-150 else 0.0
 
 

@@ -75,7 +75,7 @@ class Bounds:
         return math.sqrt(max(gradient @ covariance @ gradient, 0) / covariance[0, 0]) if covariance[0, 0] > 0 else 1.0
 
     def benchmarked(self, name: str, terms: Collection[str], multiples: Sequence[float]) -> Iterator[Bound]:
-        """Equation 13: a confounder that explains `multiple` times as much as these terms do."""
+        """A confounder that explains `multiple` times as much as these terms do."""
         of_treatment, of_outcome = self.examined.explained_by(terms)
         for multiple in multiples:
             r2_treatment = ratio(multiple * of_treatment, 1 - of_treatment)

@@ -1,4 +1,4 @@
-"""The estimate under a confounder of each strength, with benchmark bounds (Cinelli and Hazlett 2020, figure 2)."""
+"""The estimate under a confounder of each strength, with benchmark bounds (Cinelli and Hazlett 2020)."""
 
 import math
 from collections.abc import Sequence

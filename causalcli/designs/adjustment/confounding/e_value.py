@@ -4,7 +4,7 @@ import math
 
 from causalcli.results.estimate import Effect
 
-_LOG_RISK_RATIO_PER_SD = 0.91  # their table 2, for a continuous outcome
+_LOG_RISK_RATIO_PER_SD = 0.91  # their approximation for a continuous outcome
 
 
 def e_values(

@@ -39,7 +39,7 @@ def parallel_before(structure: Structure, context: Context) -> Iterator[Check | 
 
 
 def _next_periods_treatment(structure: Structure, context: Context, part: Finding) -> Check | PendingTest:
-    """In the model itself, what has not happened yet must have no effect (Wooldridge 2010, section 10.7)."""
+    """In the model itself, what has not happened yet must have no effect (Wooldridge 2010)."""
     try:
         sample = _with_lead(structure, context, part.sample)
         lead = part.method.find(Dataset.of(sample), replace(part.request, se=None, through_statsmodels=False)).estimates
