@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalcli.data.extract import extracted, row_count
-from causalcli.expressions.values import is_missing
+from causalcli.expressions.values import any_missing, is_missing
 from causalcli.question.header import Header
 from causalcli.question.question import Question, chosen_without
 from causalcli.question.roles import Roles
@@ -44,7 +44,7 @@ def gaps_in(roles: Roles, columns: Sequence[str], table: Table) -> Gaps:
     """`roles` has the graph's choice as its `adjust`."""
     asked = replace(roles, adjust=()).model_uses
     extract = extracted(roles, table, whole=False)
-    usable = ~np.any([is_missing(extract.columns[name]) for name in asked], axis=0)
+    usable = ~any_missing(extract.columns, asked)
     blanks = {name: blank for name in columns if (blank := is_missing(extract.columns[name]) & usable).any()}
     lacking: Counter[frozenset[str]] = Counter()
     if blanks:

@@ -10,7 +10,7 @@ from causalcli.benefits.question import WhoBenefits
 from causalcli.benefits.rows import new_rows
 from causalcli.errors import CausalError, InputError
 from causalcli.expressions.syntax import Name
-from causalcli.expressions.values import Column, Floats, Labels
+from causalcli.expressions.values import Column, Floats, as_floats
 from causalcli.results.base import Notice
 from causalcli.results.estimate import Contrast
 from causalcli.results.heterogeneity import HeterogeneityResult, RowScore, TrueVariation
@@ -55,15 +55,11 @@ def unit_effects(model: Model, treatment: str, outcome: str, held: Collection[st
         for draw in range(1, _DRAWS + 1):
             noise = Noise(replace(units, seed=_SEED - draw), {})
             drawn = model.evaluate(noise, free, values)
-            first, second = (_numbers(arm.evaluate(noise, affected, drawn)[outcome]) for arm in arms)
+            first, second = (as_floats(arm.evaluate(noise, affected, drawn)[outcome]) for arm in arms)
             yield (first - second) / comparison.units
 
     each = np.array(list(draws()))
     return UnitEffects(contrast, {name: values[name] for name in held}, each.mean(0), each.var(0).mean() / (_DRAWS - 1))
-
-
-def _numbers(column: Column) -> Floats:
-    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column
 
 
 def true_units(model: Model, asked: WhoBenefits, contrast: Contrast) -> UnitEffects:

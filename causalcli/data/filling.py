@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, is_missing
+from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, any_missing
 from causalcli.numerics.groups import Groups, KnownKeys, grouped, key_labels
 
 BLANK = "(blank)"
@@ -25,7 +25,7 @@ def with_gaps_filled(
     as_text: bool = False,
 ) -> tuple[Floats | Groups, Floats, Mask]:
     """The factor, its indicator, and the rows that lack it. `work_out` gives it for rows that are complete."""
-    blank = np.logical_or.reduce([is_missing(columns[name]) for name in factor.columns])
+    blank = any_missing(columns, factor.columns)
     unflagged = np.broadcast_to(0.0, len(blank))
     if not blank.any():
         return work_out(columns, positions, known=known), unflagged, blank

@@ -12,7 +12,7 @@ from causalcli.expressions.evaluate import Evaluator, Side, Value, are_columns_o
 from causalcli.expressions.moments import CellError
 from causalcli.expressions.syntax import Call, Chain, Expression, Node, Span, Text, Unary
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Column, Floats, Labels, Mask, is_missing, value_label
+from causalcli.expressions.values import Column, Floats, Labels, Mask, any_missing, cell_text, is_missing, value_label
 from causalcli.tables.cells import EXACT_BELOW, number_in
 
 _MOST_SUGGESTED = 1000  # labels searched for a near match
@@ -38,17 +38,13 @@ def selected_rows(condition: Factor, columns: Mapping[str, Column], first_row: i
         raise next(iter(evaluator.unmatched.values()))
     unknown = np.isnan(truth)
     if unknown.any():
-        gaps = reduce(np.logical_or, (is_missing(columns[name]) for name in condition.columns), evaluator.undated)
+        gaps = any_missing(columns, condition.columns) | evaluator.undated
         if (unknown & ~gaps).any():
             row = int((unknown & ~gaps).argmax())
-            where = ", ".join(f"{name} is {_cell(columns[name], row)}" for name in condition.columns)
+            where = ", ".join(f"{name} is {cell_text(columns[name], row)}" for name in condition.columns)
             fix = "rule such rows out in the condition, as in x > 0 and log(x) < 2"
             raise RowError(f"{condition.label} is undefined where {where}", fix, first_row + row)
     return Selected(truth == 1, unknown, evaluator.unmatched)
-
-
-def _cell(column: Column, row: int) -> str:
-    return repr(column.levels[column.codes[row]]) if isinstance(column, Labels) else value_label(column[row])
 
 
 def _either(left: Any, right: Any) -> Any:

@@ -16,7 +16,7 @@ from causalcli.expressions.moments import CellError
 from causalcli.expressions.parser import quoted_name
 from causalcli.expressions.syntax import Call, Chain, Name
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, is_missing, value_label
+from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, cell_text, is_missing
 from causalcli.numerics.groups import Groups, KnownKeys, combinations, grouped
 from causalcli.question.roles import Roles
 
@@ -112,7 +112,7 @@ def factor_values(
         undefined = values.codes < 0 if isinstance(values, Labels) else ~np.isfinite(values)
         if undefined.any():
             row = int(undefined.argmax())
-            where = ", ".join(f"{name} is {_cell(columns[name], row)}" for name in factor.columns)
+            where = ", ".join(f"{name} is {cell_text(columns[name], row)}" for name in factor.columns)
             fix = _way_round(factor, columns, row, is_outcome=is_outcome)
             raise RowError(f"{factor.label} is not a finite number where {where}", fix, int(positions[row]))
     if factor.category or isinstance(values, Labels):
@@ -123,7 +123,7 @@ def factor_values(
 def _way_round(factor: Factor, columns: Mapping[str, Column], row: int, *, is_outcome: bool) -> str:
     """Never to add 1 before a log, which makes the effect depend on the units; nor to choose rows by the outcome."""
     match factor.expression.root:
-        case Call("log", (Name(name),)) if _cell(columns[name], row) == "0":
+        case Call("log", (Name(name),)) if cell_text(columns[name], row) == "0":
             typed = quoted_name(name)
             if is_outcome:
                 return f"use -y {shlex.quote(typed)} --method poisson, which allows zeros and gives a ratio"
@@ -132,10 +132,6 @@ def _way_round(factor: Factor, columns: Mapping[str, Column], row: int, *, is_ou
     if is_outcome:
         return "use an outcome that is defined on every row; leaving such rows out would bias the comparison"
     return "use a term that is defined on every row, or leave such rows out with --where"
-
-
-def _cell(column: Column, row: int) -> str:
-    return repr(column.levels[column.codes[row]]) if isinstance(column, Labels) else value_label(column[row])
 
 
 def _weights(factor: Factor, columns: Mapping[str, Column], positions: Integers) -> Floats:

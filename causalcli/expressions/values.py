@@ -1,6 +1,6 @@
 """The two kinds of column: numbers and labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,6 +86,21 @@ def event_label(levels: tuple[str, ...]) -> str | None:
 
 def is_missing(column: Column) -> Mask:
     return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+
+
+def any_missing(columns: Mapping[str, Column], names: Iterable[str]) -> Mask:
+    """The rows that lack any of these columns, of which there must be one at least."""
+    return np.asarray(np.logical_or.reduce([is_missing(columns[name]) for name in names]))
+
+
+def as_floats(column: Column) -> Floats:
+    """For numbers, or labels that are known to be yes and no."""
+    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column
+
+
+def cell_text(column: Column, row: int) -> str:
+    """One value, for a message."""
+    return repr(column.levels[column.codes[row]]) if isinstance(column, Labels) else value_label(column[row])
 
 
 def value_label(value: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalcli.analysis.prepared import Prepared
-from causalcli.expressions.values import Labels, Mask, is_missing
+from causalcli.expressions.values import Labels, Mask, any_missing, is_missing
 from causalcli.gate.dependence import TestedVariable, Tester
 from causalcli.gate.thresholds import FEWEST_TESTED_ROWS, TELLING_GAPS, TELLING_GAPS_LEVEL
 from causalcli.numerics.groups import Grouping, grouped
@@ -29,7 +29,7 @@ class TestedColumns:
     def complete(self, names: Sequence[str]) -> Mask:
         """The rows that have these, and any weight and cluster."""
         needed = (*names, *filter(None, (self.weights, self.cluster)))
-        return np.asarray(~np.any([is_missing(self.columns[name]) for name in needed], axis=0))
+        return ~any_missing(self.columns, needed)
 
     def tester(self, rows: Mask) -> Tester:
         return Tester(

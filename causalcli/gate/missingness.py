@@ -8,7 +8,7 @@ from scipy import special
 
 from causalcli.analysis.prepared import Prepared
 from causalcli.expressions.evaluate import Evaluator
-from causalcli.expressions.values import Column, Floats, Labels, Mask, is_missing
+from causalcli.expressions.values import Column, Floats, Labels, Mask, any_missing, is_missing
 from causalcli.gate.columns import TestedColumns
 from causalcli.gate.context import Context, PendingTest, bonferroni
 from causalcli.gate.dependence import Dependence, TestedVariable
@@ -35,7 +35,7 @@ def run(context: Context) -> Iterator[Check | PendingTest]:
     treatment = calculate(columns) if calculate else Evaluator(roles.treatment.expression, columns).run()
     assert not isinstance(treatment, float)
     known = ~is_missing(treatment) if isinstance(treatment, Labels) else np.isfinite(treatment)
-    dropped = np.any([is_missing(columns[name]) for name in causes], axis=0)
+    dropped = any_missing(columns, causes)
     count = int(dropped[known].sum())
     if count < FEWEST_DROPPED:
         yield Check(NAME, "pass", f"{counted(count, 'row')} with a known treatment dropped.")

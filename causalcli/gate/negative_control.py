@@ -13,7 +13,7 @@ from causalcli.data.rows import factor_values
 from causalcli.data.sample import Sample
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Labels, is_missing
+from causalcli.expressions.values import Labels, any_missing
 from causalcli.gate.context import Context, PendingTest, about, bonferroni, effect_unit
 from causalcli.inference.finding import Finding
 from causalcli.models.linear import Regression
@@ -46,7 +46,7 @@ def run(context: Context) -> Iterator[Check | PendingTest]:
 def _with_control(sample: Sample, control: Factor, extract: Extract) -> Sample:
     """The rows that have the control, with it as their outcome."""
     columns = {name: extract.at(name, sample.positions) for name in control.columns}
-    present = np.flatnonzero(~np.any([is_missing(column) for column in columns.values()], axis=0))
+    present = np.flatnonzero(~any_missing(columns, control.columns))
     values = factor_values(control, {name: one[present] for name, one in columns.items()}, sample.positions[present])
     if isinstance(values, Groups):
         coder = Coder(control, values.keys, Labels(np.arange(len(values.keys)), key_labels(values.keys)).as_numbers())

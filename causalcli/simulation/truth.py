@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from causalcli.errors import InputError, NotEstimableError
-from causalcli.expressions.values import Column, Floats, Labels, event_label
+from causalcli.expressions.values import Column, Floats, as_floats, event_label
 from causalcli.results.truth import Figure, TrueEffects
 from causalcli.simulation.batches import Batches, batches_for, is_grouped, jackknifed
 from causalcli.simulation.comparisons import Comparison, comparisons, has_value
@@ -140,17 +140,17 @@ class _TruthQuery:
         """Differences are summed about a usual outcome, so that a large offset costs them no digits."""
         if self.scale != "difference" or len(self.measured) > 1:
             return 0.0
-        return float(np.median(_numbers(self.pilot[self.outcome])))
+        return float(np.median(as_floats(self.pilot[self.outcome])))
 
     def totalled(self, who: Any, values: Mapping[str, Column]) -> list[Any]:
         """What the mean of these units is a ratio of: their count or their denominators, and their outcomes."""
         return [
-            who * _numbers(values[self.measured[1]]) if len(self.measured) > 1 else who,
+            who * as_floats(values[self.measured[1]]) if len(self.measured) > 1 else who,
             who * self.outcomes(values),
         ]
 
     def outcomes(self, values: Mapping[str, Column]) -> Floats:
-        return _numbers(values[self.outcome]) - self.origin
+        return as_floats(values[self.outcome]) - self.origin
 
     @cached_property
     def magnitude(self) -> float:
@@ -244,7 +244,7 @@ class _TruthQuery:
         if comparison.labels and comparison.observed:
             in_a, in_b = (seen & has_value(values[self.treatment], label) for label in comparison.labels)
             return [*self.totalled(in_a, values), *self.totalled(in_b, values)]
-        dose = seen * (_numbers(values[self.treatment]) - _numbers(self.pilot[self.treatment])[0])
+        dose = seen * (as_floats(values[self.treatment]) - as_floats(self.pilot[self.treatment])[0])
         outcome = seen * outcome
         return [seen, dose, outcome, dose * dose, dose * outcome]
 
@@ -252,7 +252,3 @@ class _TruthQuery:
 def _slope(comparison: Comparison) -> Callable[..., Any]:
     step = float(comparison.labels[0]) - float(comparison.labels[1]) if comparison.labels else 1.0
     return lambda count, x, y, xx, xy: step * (xy - x * y / count) / (xx - x * x / count)
-
-
-def _numbers(column: Column) -> Floats:
-    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column

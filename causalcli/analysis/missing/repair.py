@@ -5,7 +5,7 @@ first imputation. Diagnostics, and checks that refit, work on that. The reported
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ import numpy as np
 from causalcli.analysis.prepared import Prepared, prepare_extract
 from causalcli.data.dataset import View
 from causalcli.data.extract import Extract
-from causalcli.expressions.values import Mask, is_missing
+from causalcli.expressions.values import Mask, any_missing
 from causalcli.inference.finding import Finding
 from causalcli.inference.fit import Request
 from causalcli.question.question import Question
@@ -62,9 +62,8 @@ def dropping(question: Question) -> Question:
     return replace(question, settings=replace(question.settings, given=given))
 
 
-def lacking(extract: Extract, names: Iterable[str]) -> Mask:
-    blanks = [np.zeros(len(extract.positions), dtype=bool), *(is_missing(extract.columns[name]) for name in names)]
-    return np.asarray(np.logical_or.reduce(blanks))
+def lacking(extract: Extract, names: Collection[str]) -> Mask:
+    return any_missing(extract.columns, names) if names else np.zeros(len(extract.positions), dtype=bool)
 
 
 def with_placeholders(extract: Extract, names: Sequence[str]) -> Extract:

@@ -8,15 +8,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from causalcli.analysis.missing.repair import dropping, lost_outcomes, own_outcome_columns
 from causalcli.analysis.prepared import Prepared
 from causalcli.data.dataset import Dataset
 from causalcli.data.extract import row_count
 from causalcli.data.sample import Sample
 from causalcli.errors import InputError, NotEstimableError
-from causalcli.expressions.values import Column, Floats, is_missing
+from causalcli.expressions.values import Column, Floats, any_missing
 from causalcli.inference.finding import Finding
 from causalcli.numerics.variance import critical_value
 from causalcli.results.base import Notice
@@ -45,7 +43,7 @@ class _IsLost:
     names: tuple[str, ...]
 
     def __call__(self, columns: Mapping[str, Column]) -> Floats:
-        return np.asarray(np.logical_or.reduce([is_missing(columns[name]) for name in self.names]), dtype=float)
+        return any_missing(columns, self.names).astype(float)
 
 
 def with_tipping_points(

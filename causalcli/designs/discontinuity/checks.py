@@ -11,7 +11,7 @@ from causalcli.designs.discontinuity.jump import Jump, cautious_p
 from causalcli.designs.discontinuity.sides import NEIGHBOURS, Side, Sides, split
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.evaluate import Evaluator
-from causalcli.expressions.values import Floats, is_missing
+from causalcli.expressions.values import Floats, any_missing
 from causalcli.gate import influence as shared_influence
 from causalcli.gate.context import Context, PendingTest, about, bonferroni
 from causalcli.gate.thresholds import (
@@ -204,7 +204,7 @@ def missingness(context: Context) -> Iterator[Check | PendingTest]:
         return
     running: Floats = np.asarray(Evaluator(prepared.question.roles.design_columns["running"].expression, columns).run())
     known = np.isfinite(running)
-    dropped = np.any([is_missing(columns[name]) for name in missing], axis=0)[known]
+    dropped = any_missing(columns, missing)[known]
     if (count := int(dropped.sum())) < FEWEST_DROPPED:
         yield Check("missingness", "pass", f"{counted(count, 'row')} with a known running variable dropped.")
         return

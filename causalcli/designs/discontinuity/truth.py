@@ -9,7 +9,7 @@ from causalcli.designs.discontinuity import CutoffOptions, LocalLinear
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.syntax import Name
-from causalcli.expressions.values import Column, Floats, Labels
+from causalcli.expressions.values import Column, Floats, Labels, as_floats
 from causalcli.question.question import Question
 from causalcli.results.estimate import TrueEffect
 from causalcli.simulation.batches import batches_for, jackknifed
@@ -37,7 +37,7 @@ def effects_at_cutoff(model: Model, question: Question) -> Iterator[TrueEffect]:
     score, cause_name = running.columns[0], treatment.columns[0]
     (model, outcome), batches = with_outcome(model, roles.outcome), batches_for(model)
     pilot = model.evaluate(Noise(Units(batches.seed, 0, max(_PILOT, batches.length), batches.length)))
-    distances = np.abs(_numbers(pilot[score]) - cutoff)
+    distances = np.abs(as_floats(pilot[score]) - cutoff)
     radius, nudge = np.quantile(distances, _NEAR), 1e-12 * (abs(cutoff) + distances.mean())
     after_score, after_treatment = (model.downstream([name]) - {name} for name in (score, cause_name))
 
@@ -56,12 +56,12 @@ def effects_at_cutoff(model: Model, question: Question) -> Iterator[TrueEffect]:
     def amount(values: Mapping[str, Column]) -> Floats:
         if has_arms and compared.labels:
             return has_value(treated(values), compared.labels[0]).astype(float)
-        return _numbers(treated(values)) / unit
+        return as_floats(treated(values)) / unit
 
     def terms(units: Units) -> dict[str, list[Any]]:
         noise = Noise(units, {})
         values = model.evaluate(noise)
-        near = np.abs(_numbers(values[score]) - cutoff) <= radius
+        near = np.abs(as_floats(values[score]) - cutoff) <= radius
         below, above = (
             model.evaluate(noise, after_score, {**values, score: np.full(units.count, cutoff + sign * nudge)})
             for sign in (-1, 1)
@@ -69,17 +69,13 @@ def effects_at_cutoff(model: Model, question: Question) -> Iterator[TrueEffect]:
         without = (
             below if is_implied else model.evaluate(noise, after_treatment, {**above, cause_name: below[cause_name]})
         )
-        change = _numbers(above[outcome]) - _numbers(without[outcome])
+        change = as_floats(above[outcome]) - as_floats(without[outcome])
         return {"jumps": [near * change, near * (amount(above) - amount(below))]}
 
     # The nudge itself moves an outcome by a little, which is rounded away.
-    size = 1e4 * float(_numbers(pilot[outcome]).std())
+    size = 1e4 * float(as_floats(pilot[outcome]).std())
     figure = jackknifed(lambda change, moved: change / moved, batches.sums(terms)["jumps"], size)
     if figure is None:
         cause = f"in the spec, {treatment.label} does not change where {score} crosses {cutoff:.10g}"
         raise NotEstimableError(cause, "check --cutoff against the treatment's function")
     yield TrueEffect(roles.outcome.label, LocalLinear.estimands[0], compared.labels, figure.value, figure.mc_se)
-
-
-def _numbers(column: Column) -> Floats:
-    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column

@@ -16,7 +16,7 @@ from causalcli.designs.experiment.records import Arm
 from causalcli.errors import InputError
 from causalcli.expressions.contrasts import MAX_ARMS, level_index
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Integers, is_missing
+from causalcli.expressions.values import Integers, any_missing, is_missing
 from causalcli.numerics.groups import Groups, Keys, grouped, key_labels
 from causalcli.question.question import Question
 from causalcli.question.roles import Roles
@@ -95,7 +95,7 @@ def _in_table(
     roles: Roles, factor: Factor, table: Table
 ) -> tuple[dict[str | float, int], dict[str | float, _ClusterRows]]:
     extract = extracted(roles, table, whole=False)
-    blank = np.logical_or.reduce([is_missing(extract.columns[name]) for name in factor.columns])
+    blank = any_missing(extract.columns, factor.columns)
     known = np.flatnonzero(~blank)
     columns = {name: extract.columns[name][known] for name in factor.columns}
     values = factor_values(factor, columns, extract.positions[known], whole=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from causalcli.designs.survival import SurvivalOptions
 from causalcli.errors import InputError, NotEstimableError
-from causalcli.expressions.values import Column, Floats, Labels, Mask
+from causalcli.expressions.values import Column, Floats, Labels, Mask, as_floats
 from causalcli.question.question import Question
 from causalcli.results.estimate import Contrast, Key, TrueEffect
 from causalcli.simulation.batches import batches_for, jackknifed
@@ -31,14 +31,14 @@ class _Clocks:
             model, marks[option] = with_outcome(model, factor)
         self.model, self.batches = model, batches_for(model)
         self.pilot = model.evaluate(Noise(Units(self.batches.seed, 0, _PILOT, self.batches.length)))
-        ended = {option: _numbers(self.pilot[name]) == 1 for option, name in marks.items()}
+        ended = {option: as_floats(self.pilot[name]) == 1 for option, name in marks.items()}
         self.names = {option: self._clock(time, ended[option], roles.design_columns[option].label) for option in marks}
         times = self.times(self.pilot)
         self.loses_ties = bool((ended.get("competing", False) & (times[0] == times[1])).any())
 
     def _clock(self, time: str, ended: Mask, label: str) -> str:
         """It equals the follow-up time wherever that ended so, and is later only where it did not. The latest wins."""
-        seen, means = _numbers(self.pilot[time]), {}
+        seen, means = as_floats(self.pilot[time]), {}
         for name in sorted(self.model.upstream([time])):
             if isinstance(own := self.pilot[name], Labels):
                 continue
@@ -52,7 +52,7 @@ class _Clocks:
 
     def times(self, values: Mapping[str, Column]) -> tuple[Floats, Floats | float]:
         rival = self.names.get("competing")
-        return _numbers(values[self.names["event"]]), np.inf if rival is None else _numbers(values[rival])
+        return as_floats(values[self.names["event"]]), np.inf if rival is None else as_floats(values[rival])
 
     def outcomes(self, values: Mapping[str, Column], horizons: Sequence[float]) -> list[Any]:
         """For each unit, whether it has the event by each horizon, and then its event-free time up to each."""
@@ -128,7 +128,3 @@ def _true_effect(
         raise NotEstimableError("an arm's true risk is zero, or its population is empty", "use a later --at")
     value = math.exp(figure.value) if is_ratio else figure.value
     return TrueEffect(outcome, estimand, contrast, value, figure.mc_se, coordinates)
-
-
-def _numbers(column: Column) -> Floats:
-    return np.asarray(column.as_numbers()) if isinstance(column, Labels) else column
