@@ -17,6 +17,7 @@ from causalcli.data.sample import Columns, Sample
 from causalcli.errors import InputError, Place, RowError
 from causalcli.expressions.values import Integers
 from causalcli.inference.fit import Request
+from causalcli.memo import Memoised
 from causalcli.numerics.blocks import Blocks, Held, RowsNeededError
 from causalcli.numerics.chunks import MANY_ROWS
 from causalcli.numerics.groups import rows_by_group
@@ -50,7 +51,7 @@ class Shared:
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class Prepared(Memoised):
     question: Question
     rows: Blocks[Rows]
     encoding: Encoding
@@ -62,7 +63,6 @@ class Prepared:
     over_tables: Callable[[Callable[[Table], Any]], Any] = field(kw_only=True)
     shared_rows: Blocks[Rows] | None = None  # the same rows, with the other outcomes that have them
     repair: "Repair | None" = None  # of missing values; `data` then only stand in for what it estimates from
-    _derived: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def extract(self) -> Extract:
@@ -74,13 +74,6 @@ class Prepared:
     @property
     def sample(self) -> Sample:
         return self.data.whole()
-
-    def once(self, derive: Callable[["Prepared"], Derived]) -> Derived:
-        """`derive(self)`, worked out only the first time."""
-        if derive not in self._derived:
-            self._derived[derive] = derive(self)
-        derived: Derived = self._derived[derive]
-        return derived
 
     @cached_property
     def subgroups(self) -> dict[str | None, Subgroup]:

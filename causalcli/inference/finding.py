@@ -1,9 +1,8 @@
 """One method's estimates of one outcome, in one subgroup or in everyone."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,16 +12,15 @@ from causalcli.design import Design, Method
 from causalcli.inference.estimates import Estimates
 from causalcli.inference.fit import Fit, Request
 from causalcli.inference.thin import Thinness
+from causalcli.memo import Memoised
 from causalcli.numerics.groups import Grouping
 from causalcli.numerics.variance import critical_value, two_sided_p
 from causalcli.results.base import Notice
 from causalcli.results.estimate import HEADLINE, Effect
 
-Derived = TypeVar("Derived")
-
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Finding(Memoised):
     data: Dataset
     request: Request
     fit: Fit
@@ -32,7 +30,6 @@ class Finding:
     thinness: Thinness | None = None  # None where the kind of error was asked for by name
     clusters: Grouping | None = None  # where the method chose them itself
     waived: Mapping[str, str] = field(default_factory=dict)  # the checks that do not apply to these data, and why
-    _derived: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def method(self) -> Method:
@@ -55,13 +52,6 @@ class Finding:
     def headline(self) -> Iterator[int]:
         """The indexes of the estimates that are quoted and judged."""
         return (index for index, key in enumerate(self.estimates.keys) if key.series == HEADLINE)
-
-    def once(self, derive: Callable[["Finding"], Derived]) -> Derived:
-        """`derive(self)`, worked out only the first time."""
-        if derive not in self._derived:
-            self._derived[derive] = derive(self)
-        derived: Derived = self._derived[derive]
-        return derived
 
     @cached_property
     def as_difference(self) -> "Finding":
