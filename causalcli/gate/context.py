@@ -59,10 +59,6 @@ def about(part: Finding, index: int | None, name: str, verdict: Verdict, message
     return Check(name, verdict, message, p, key.method, key.contrast, key.group, coordinates=key.coordinates)
 
 
-def bonferroni(p_value: float, tests: int) -> float:
-    return min(p_value * tests, 1.0)
-
-
 def effect_unit(sample: Sample, outcome: Floats) -> float:
     """An effect of one outcome standard deviation per contrast; for a slope, per standard deviation of the dose."""
     per = mean_and_sd(sample.received, sample.weights)[1] if sample.treatment.is_slope else 1.0

@@ -16,6 +16,7 @@ from scipy import special
 from causalcli.data.encoding import ABSORB_ABOVE
 from causalcli.expressions.values import Floats, Integers
 from causalcli.gate.thresholds import LEAST_CORRELATION
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.numerics.absorb import Absorber
 from causalcli.numerics.bases import Levels, Ranks, Tents, bends, dummies, products, standardised
 from causalcli.numerics.groups import FEW_VALUES, Grouping, Groups, few_values, grouped
@@ -126,7 +127,7 @@ class Tester:
         if not tested:
             return NOTHING_VARIES if spare > 0 and not (len(left[0]) and len(left[main_y])) else None
         best = min(tested, key=lambda one: one.p_value)
-        return Dependence(min(best.p_value * len(tested), 1.0), best.correlation)
+        return Dependence(bonferroni(best.p_value, len(tested)), best.correlation)
 
     def interaction(self, x: TestedVariable, first: TestedVariable, second: TestedVariable) -> Dependence | None:
         """Whether `x` goes with the two together, beyond a curve in each. None if there are too few rows."""

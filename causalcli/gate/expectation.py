@@ -9,12 +9,11 @@ from causalcli.gate.context import Context, about
 from causalcli.inference.finding import Finding
 from causalcli.options.gate import Gate, Grid
 from causalcli.results.estimate import Effect
-from causalcli.results.refute import Check
+from causalcli.results.refute import WORST_FIRST, Check
 from causalcli.results.sensitivity import ConfounderGrid
 from causalcli.words import number, percent
 
 NAME = "expectation"
-_WORST_FIRST = ("fail", "warn", "pass")
 
 
 def run(context: Context) -> Iterator[Check]:
@@ -29,7 +28,7 @@ def run(context: Context) -> Iterator[Check]:
     for part in context.parts:
         for contrast in part.headline:
             conditions = [*(held_to(claim, part, contrast) for claim in claims), *_conditions(context, part, contrast)]
-            conditions.sort(key=lambda condition: _WORST_FIRST.index(condition[0]))
+            conditions.sort(key=lambda condition: WORST_FIRST.index(condition[0]))
             yield about(part, contrast, NAME, conditions[0][0], " ".join(finding for _, finding in conditions))
 
 

@@ -7,15 +7,16 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from causalcli.gate.columns import TestedColumns
-from causalcli.gate.context import Context, PendingTest, bonferroni
+from causalcli.gate.context import Context, PendingTest
 from causalcli.gate.dependence import Dependence
 from causalcli.gate.thresholds import FEWEST_TESTED_ROWS
 from causalcli.graphs.dag import Dag
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.progress import tracked
 from causalcli.question.graph import MappedGraph
 from causalcli.question.question import Question
 from causalcli.results.identify import Independence
-from causalcli.results.refute import Check, TestedIndependence
+from causalcli.results.refute import WORST_FIRST, Check, TestedIndependence
 from causalcli.words import counted, listed
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 NAME = "graph-fit"
 MOST_TESTS = 300
 _MOST_LISTED = 5_000
-_WORST_FIRST = ("fail", "warn", "pass")
 
 
 def run(context: Context) -> Iterator[Check | PendingTest]:
@@ -85,7 +85,7 @@ class _PendingFit(PendingTest):
         for group in ([one for one in direct if gaps[one]], [one for one in direct if not gaps[one]]):
             harmful |= harmful_repairs(self.mapped.graph, group, self._accepts)
         tests = [self._listed(claim, harmful.get(claim, ()), gaps.get(claim)) for claim in self.found]
-        tests.sort(key=lambda one: (_WORST_FIRST.index(one.verdict), -one.correlation))
+        tests.sort(key=lambda one: (WORST_FIRST.index(one.verdict), -one.correlation))
         if broken:
             worst = Independence(tests[0].x, tests[0].y, tests[0].given)
             message = self._finding(worst, len(broken), harmful.get(worst, ()), gaps[worst])

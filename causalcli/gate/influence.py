@@ -16,9 +16,9 @@ from causalcli.words import listed, number
 
 def run(context: Context) -> Iterator[Check]:
     for part in context.parts:
-        # Classical influence values spread the residuals evenly, and Welch's errors are made without any.
-        is_pooled = part.estimates.errors in ("classical", "welch")
-        influence = (part.request.fit(part.data, "hc1") if is_pooled else part.fit).influence
+        # Classical influence values spread the residuals evenly, and errors from sums alone are made without any.
+        needs_refit = part.estimates.errors == "classical" or part.fit.influence is None
+        influence = (part.request.fit(part.data, "hc1") if needs_refit else part.fit).influence
         if influence is None or not np.isfinite(influence.values[list(part.headline)]).all():
             raise NotEstimableError(f"{part.method.name} does not say how much each row counts", "try another method")
         for contrast in part.headline:

@@ -10,9 +10,10 @@ from causalcli.analysis.prepared import Prepared
 from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.values import Column, Floats, Labels, Mask, any_missing, is_missing
 from causalcli.gate.columns import TestedColumns
-from causalcli.gate.context import Context, PendingTest, bonferroni
+from causalcli.gate.context import Context, PendingTest
 from causalcli.gate.dependence import Dependence, TestedVariable
 from causalcli.gate.thresholds import FEWEST_DROPPED, FEWEST_TESTED_ROWS
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.numerics.groups import grouped, key_labels
 from causalcli.question.gaps import imputed_columns
 from causalcli.results.refute import Check

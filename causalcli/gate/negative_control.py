@@ -14,8 +14,9 @@ from causalcli.data.sample import Sample
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Labels, any_missing
-from causalcli.gate.context import Context, PendingTest, about, bonferroni, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit
 from causalcli.inference.finding import Finding
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.models.linear import Regression
 from causalcli.numerics.groups import Groups, key_labels
 from causalcli.numerics.variance import two_sided_p

@@ -169,10 +169,10 @@ def _judged(found: Sequence[Check | PendingTest], alpha: float) -> Iterator[Chec
 
     The resampling tests find little, so together they get one share of it, as much as each other test.
     """
-    resampled = [outcome.check.name in RESAMPLING_CHECKS for outcome in found if isinstance(outcome, PendingTest)]
+    resampled = [one.check.name in RESAMPLING_CHECKS for one in found if isinstance(one, PendingTest)]
     share = alpha / max(resampled.count(False) + any(resampled), 1)
-    for outcome in found:
-        if isinstance(outcome, PendingTest):
-            yield outcome.judged(share / sum(resampled) if outcome.check.name in RESAMPLING_CHECKS else share)
+    for one in found:
+        if isinstance(one, PendingTest):
+            yield one.judged(share / sum(resampled) if one.check.name in RESAMPLING_CHECKS else share)
         else:
-            yield outcome
+            yield one

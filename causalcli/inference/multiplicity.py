@@ -11,3 +11,7 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     for rank, (p_value, index) in enumerate(ranked):
         largest = adjusted[index] = max(largest, min(p_value * (len(p_values) - rank), 1.0))
     return adjusted
+
+
+def bonferroni(p_value: float, tests: int) -> float:
+    return min(p_value * tests, 1.0)

@@ -7,6 +7,7 @@ from causalcli.results.base import HIDDEN, INLINE, OPTIONAL
 from causalcli.results.estimate import Contrast, Coordinates, EstimateResult
 
 Verdict = Literal["pass", "warn", "fail", "skipped"]
+WORST_FIRST = ("fail", "warn", "pass")
 
 
 @dataclass(frozen=True)

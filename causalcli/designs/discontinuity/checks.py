@@ -13,7 +13,7 @@ from causalcli.errors import NotEstimableError
 from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.values import Floats, any_missing
 from causalcli.gate import influence as shared_influence
-from causalcli.gate.context import Context, PendingTest, about, bonferroni
+from causalcli.gate.context import Context, PendingTest, about
 from causalcli.gate.thresholds import (
     BANDWIDTH_SHIFT,
     COVARIATE_JUMP,
@@ -26,6 +26,7 @@ from causalcli.gate.thresholds import (
 )
 from causalcli.inference.finding import Finding
 from causalcli.inference.influence import Influence
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.results.refute import Check
 from causalcli.words import counted, listed, number
 

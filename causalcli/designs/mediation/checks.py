@@ -13,9 +13,10 @@ from causalcli.designs.mediation import MEDIATOR
 from causalcli.designs.mediation.formula import fit, mediator_of
 from causalcli.designs.mediation.paths import path_of
 from causalcli.errors import NotEstimableError
-from causalcli.gate.context import Context, PendingTest, about, bonferroni, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit
 from causalcli.inference.finding import Finding
 from causalcli.inference.infer import estimates_of
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.inference.shifts import Shift, shifts_between
 from causalcli.results.refute import Check
 from causalcli.words import number

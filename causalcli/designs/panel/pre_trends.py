@@ -6,9 +6,10 @@ import numpy as np
 
 from causalcli.designs.panel.did import DidFit, leads
 from causalcli.designs.panel.layout import Panel
-from causalcli.gate.context import Context, PendingTest, about, bonferroni
+from causalcli.gate.context import Context, PendingTest, about
 from causalcli.gate.thresholds import TREND_SHIFT
 from causalcli.inference.finding import Finding
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.numerics.variance import critical_value, two_sided_p
 from causalcli.options.gate import Gate
 from causalcli.results.refute import Check

@@ -12,8 +12,9 @@ from causalcli.designs.survival.arms import as_adjustment
 from causalcli.designs.survival.flexible import Flexible
 from causalcli.errors import NotEstimableError
 from causalcli.gate import negative_control as controls
-from causalcli.gate.context import Context, PendingTest, about, bonferroni
+from causalcli.gate.context import Context, PendingTest, about
 from causalcli.inference.finding import Finding
+from causalcli.inference.multiplicity import bonferroni
 from causalcli.inference.shifts import Shift, shifts_between
 from causalcli.results.refute import Check
 from causalcli.words import listed, number
