@@ -9,7 +9,8 @@ from causalcli.errors import InputError
 from causalcli.files import FilePath, claimed
 from causalcli.options.analysis import Reading
 from causalcli.options.assignments import Assignments, assignments
-from causalcli.options.fields import SEED, converted, reject_unknown, resolve
+from causalcli.options.converters import SEED
+from causalcli.options.fields import converted, reject_unknown, resolve
 from causalcli.parallel import keeping_warning_filters
 from causalcli.progress import LOGGER, note
 from causalcli.simulation.interventions import described, intervened

@@ -8,7 +8,8 @@ from causalcli.errors import InputError
 from causalcli.expressions.parser import quoted_name
 from causalcli.files import FilePath, claimed
 from causalcli.graphs.roles import diagram
-from causalcli.options.fields import choice, converted
+from causalcli.options.converters import choice
+from causalcli.options.fields import converted
 from causalcli.parallel import keeping_warning_filters
 from causalcli.question.variables import SpecQuestion
 from causalcli.render.graph_text import WRITERS, exported

@@ -8,7 +8,8 @@ from causalcli.design import Method
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.files import FilePath
 from causalcli.graphs.identification import identification
-from causalcli.options.fields import converted, whole
+from causalcli.options.converters import whole
+from causalcli.options.fields import converted
 from causalcli.question.graph import GraphRoles
 from causalcli.question.methods import chosen_methods
 from causalcli.question.variables import SpecQuestion

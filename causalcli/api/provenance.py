@@ -15,7 +15,8 @@ from causalcli import __version__
 from causalcli.api.inputs import Inputs
 from causalcli.expressions.values import Column, Labels
 from causalcli.files import FilePath
-from causalcli.options.fields import Option, flag, switch
+from causalcli.options.converters import switch
+from causalcli.options.fields import Option, flag
 from causalcli.options.settings import SETTINGS
 from causalcli.results.report import Provenance
 from causalcli.tables.table import Table

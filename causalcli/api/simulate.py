@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, overload
 from causalcli.files import FilePath, claimed
 from causalcli.memory import require_memory
 from causalcli.options.assignments import Assignments, assignments
-from causalcli.options.fields import SEED, converted
+from causalcli.options.converters import SEED
+from causalcli.options.fields import converted
 from causalcli.parallel import keeping_warning_filters
 from causalcli.progress import note
 from causalcli.simulation.interventions import described, intervened

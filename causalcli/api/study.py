@@ -14,7 +14,8 @@ from causalcli.files import FilePath, claimed
 from causalcli.options.analysis import Analysis, Reading
 from causalcli.options.assignments import Assignments, assignments
 from causalcli.options.commands import RECORDS
-from causalcli.options.fields import Settings, converted, each, flag, options_of, reject_unknown, resolve
+from causalcli.options.converters import each
+from causalcli.options.fields import Settings, converted, flag, options_of, reject_unknown, resolve
 from causalcli.options.gate import Gate
 from causalcli.options.heterogeneity import Learning
 from causalcli.options.study import RUNS, SLOW_RUNS, StudiedGate, Study, Sweep, swept_values

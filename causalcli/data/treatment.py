@@ -16,7 +16,8 @@ from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Floats, value_label
 from causalcli.numerics.bases import products
 from causalcli.numerics.groups import Groups, key_labels
-from causalcli.options.fields import converted, each, real
+from causalcli.options.converters import each, real
+from causalcli.options.fields import converted
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from causalcli.expressions.comparisons import EQUALITIES, check_condition, compa
 from causalcli.expressions.functions import MATHS, Signature, bound, check_calls
 from causalcli.expressions.parser import COMPARISONS, parse, quoted_name
 from causalcli.expressions.syntax import Call, Chain, Expression, Name, Node, Number, SourceText, Text, Unary
-from causalcli.options.fields import split_list
+from causalcli.options.converters import split_list
 from causalcli.words import suggestion
 
 if TYPE_CHECKING:

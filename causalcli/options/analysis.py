@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from causalcli.errors import InputError
-from causalcli.options.fields import SEED, choice, each, option, pair, real, switch, text, texts, whole
+from causalcli.options.converters import SEED, choice, each, pair, real, switch, text, texts, whole
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLUSTER_ERRORS, ESTIMANDS, ROW_ERRORS, SCALES
 from causalcli.registry import METHODS
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from causalcli.errors import InputError
-from causalcli.options.fields import split_list
+from causalcli.options.converters import as_list, split_list
 
 Assignments = Mapping[str, object] | Iterable[str] | str | None
 
@@ -17,7 +17,7 @@ def assignments(flag: str, given: Assignments, example: str) -> dict[str, object
     if isinstance(given, Mapping):
         return {unicodedata.normalize("NFC", str(name)): value for name, value in given.items()}
     values: dict[str, object] = {}
-    texts = [] if given is None else given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = [] if given is None else as_list(given)
     for item in (item for text in texts for item in split_list(str(text)) or [""]):
         found = _ASSIGNMENT.fullmatch(unicodedata.normalize("NFC", item))
         if found is None:

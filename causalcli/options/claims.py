@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from causalcli.options.fields import texts
+from causalcli.options.converters import texts
 
 _SPELLINGS = {"≥": ">=", "≤": "<=", "\N{MINUS SIGN}": "-"}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")

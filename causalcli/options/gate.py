@@ -1,34 +1,17 @@
 """The options of `refute` and `sensitivity`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from causalcli.options.claims import claims
-from causalcli.options.fields import choice, each, option, real, switch, texts, whole
+from causalcli.options.converters import choice, each, real, steps, switch, texts, whole
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLOSING_CHECKS
 from causalcli.registry import DESIGNS
 
 WARNINGS = "warnings"  # the check that every design has
 _DECLARED = dict.fromkeys(name for design in DESIGNS for name in design.checks)
 CHECKS = (*(name for name in _DECLARED if name not in CLOSING_CHECKS), *CLOSING_CHECKS, WARNINGS)
-MAX_GRID_STEPS = 200
 DEFAULT_MULTIPLES = (1.0, 2.0, 3.0)
-
-
-def _steps(value: Any) -> tuple[float, ...]:
-    """`LO:HI:COUNT` as evenly spaced values, or a list of the values themselves."""
-    if not (isinstance(value, str) and ":" in value):
-        return tuple(each(real())(value))
-    try:
-        first, last, steps = value.split(":")
-        low, high, count = real()(first), real()(last), whole(1, MAX_GRID_STEPS)(steps)
-        if (count == 1) != (low == high):
-            raise ValueError
-    except ValueError:
-        raise ValueError(f"write LO:HI:COUNT, as in 0:0.5:6, with a COUNT from 2 to {MAX_GRID_STEPS}") from None
-    # Weighting the ends keeps them, and the zero of a symmetric range, exact.
-    gaps = max(count - 1, 1)
-    return tuple(low * ((gaps - step) / gaps) + high * (step / gaps) for step in range(count))
 
 
 @dataclass(frozen=True)
@@ -74,9 +57,9 @@ class Gate:
 @dataclass(frozen=True)
 class Grid:
     on_treatment: tuple[float, ...] = option(
-        (), _steps, "LO:HI:COUNT", "A hidden standard normal confounder's coefficients on the treatment."
+        (), steps, "LO:HI:COUNT", "A hidden standard normal confounder's coefficients on the treatment."
     )
-    on_outcome: tuple[float, ...] = option((), _steps, "LO:HI:COUNT", "That confounder's coefficients on the outcome.")
+    on_outcome: tuple[float, ...] = option((), steps, "LO:HI:COUNT", "That confounder's coefficients on the outcome.")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from causalcli.options.fields import choice, option, real, texts
+from causalcli.options.converters import choice, real, texts
+from causalcli.options.fields import option
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, make_dataclass
 
 from causalcli.errors import InputError
-from causalcli.options.fields import converted, option, options_of, real, switch, whole
-from causalcli.options.gate import Gate, Grid
+from causalcli.options.converters import as_list, real, steps, switch, whole
+from causalcli.options.fields import converted, option
+from causalcli.options.gate import Gate
 
 Sweep = Mapping[str, object] | Iterable[str] | str | None
 
@@ -41,16 +42,13 @@ def swept_values(sweep: Sweep) -> dict[str, tuple[float, ...]]:
     if isinstance(sweep, Mapping):
         pairs = list(sweep.items())
     else:
-        texts = (
-            [] if sweep is None else sweep if isinstance(sweep, Iterable) and not isinstance(sweep, str) else [sweep]
-        )
-        pairs = [_name_and_values(str(text)) for text in texts]
+        pairs = [_name_and_values(str(text)) for text in ([] if sweep is None else as_list(sweep))]
     swept: dict[str, tuple[float, ...]] = {}
     for written, values in pairs:
         name = unicodedata.normalize("NFC", str(written))
         if name in swept:
             raise InputError(f"--sweep gives {name} twice", f"list its values together, as in {name}=0,0.2")
-        swept[name] = converted("sweep", options_of(Grid)["on_treatment"].convert, values)
+        swept[name] = converted("sweep", steps, values)
     return swept
 
 

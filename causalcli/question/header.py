@@ -20,7 +20,8 @@ from causalcli.expressions.terms import (
     parse_outcome,
     parse_terms,
 )
-from causalcli.options.fields import Settings, flag, split_list
+from causalcli.options.converters import split_list
+from causalcli.options.fields import Settings, flag
 from causalcli.spec.model import Spec
 
 

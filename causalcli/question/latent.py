@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from causalcli.errors import InputError
 from causalcli.options.analysis import Analysis
-from causalcli.options.fields import Settings, split_list
+from causalcli.options.converters import split_list
+from causalcli.options.fields import Settings
 from causalcli.spec.model import Spec
 from causalcli.words import listed, suggestion
 

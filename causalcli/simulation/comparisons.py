@@ -8,7 +8,8 @@ from causalcli.errors import InputError
 from causalcli.expressions.contrasts import MAX_ARMS, contrast_pairs
 from causalcli.expressions.parser import quoted_name
 from causalcli.expressions.values import Column, Labels, Mask, value_label
-from causalcli.options.fields import converted, real
+from causalcli.options.converters import real
+from causalcli.options.fields import converted
 from causalcli.simulation.interventions import intervened
 from causalcli.simulation.model import Model
 

@@ -10,7 +10,7 @@ from causalcli.errors import InputError
 from causalcli.expressions.contrasts import reference_level
 from causalcli.expressions.evaluate import Value
 from causalcli.expressions.values import Column, Floats, Labels, Mask, event_label, value_label
-from causalcli.options.fields import real
+from causalcli.options.converters import real
 from causalcli.simulation.equations import Drawing, Equation
 from causalcli.simulation.noise import Noise, Units
 from causalcli.spec.cycles import causal_order

@@ -9,7 +9,8 @@ from causalcli.expressions.parser import parse
 from causalcli.expressions.syntax import Expression
 from causalcli.files import FilePath
 from causalcli.graphs.dag import Dag
-from causalcli.options.fields import SEED, SpecSetting, converted, real, split_list, whole
+from causalcli.options.converters import SEED, real, split_list, whole
+from causalcli.options.fields import SpecSetting, converted
 from causalcli.options.settings import SETTINGS
 from causalcli.spec.bundled import bundled_specs
 from causalcli.spec.dagitty import is_dagitty, parse_dagitty

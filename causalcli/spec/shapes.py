@@ -3,7 +3,7 @@
 from typing import Any
 
 from causalcli.errors import InputError, Place
-from causalcli.options.fields import Converter
+from causalcli.options.converters import Converter
 from causalcli.spec.document import Entries, Item, Items, Scalar
 
 

@@ -9,7 +9,7 @@ from pytest import approx
 import causalcli
 from causalcli.errors import InputError
 from causalcli.expressions.terms import parse_formula, parse_terms
-from causalcli.options.fields import split_list
+from causalcli.options.converters import split_list
 
 ROWS = confounded(200)
 GRAPH = "edges:\n  - W, V -> T, Y\n  - T -> Y\n  - T, Y -> Z\n"

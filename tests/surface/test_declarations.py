@@ -7,7 +7,8 @@ import pytest
 
 from causalcli.api import keywords
 from causalcli.options.commands import RECORDS
-from causalcli.options.fields import option, options_of, texts
+from causalcli.options.converters import texts
+from causalcli.options.fields import option, options_of
 from tools.declare import declarations, input_types, keywords_module
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 from causalcli.design import Design, DesignColumn, Method
 from causalcli.designs.adjustment.methods import Ols
 from causalcli.errors import InputError
-from causalcli.options.fields import option, real, text
+from causalcli.options.converters import real, text
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import GRAPH_CHECKS
 from causalcli.results.estimate import UNADJUSTED
 

@@ -12,7 +12,8 @@ from causalcli.designs.adjustment.methods import ARMS, SAMPLING, Aipw, Dml, GFor
 from causalcli.designs.experiment.plan import planned_split
 from causalcli.designs.instrument import Instrument
 from causalcli.errors import InputError
-from causalcli.options.fields import option, whole
+from causalcli.options.converters import whole
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLOSING_CHECKS, GRAPH_CHECKS, RESAMPLING_CHECKS, ROW_ERRORS
 from causalcli.results.estimate import UNADJUSTED
 from causalcli.words import listed

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from causalcli.options.fields import texts
+from causalcli.options.converters import texts
 
 EQUAL = "equal"
 _SHARE = re.compile(r"([^=]+)=\s*([0-9.eE+-]+)\s*%?\s*(?:,|$)")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from causalcli.design import DesignColumn, Method
 from causalcli.designs.adjustment.cross_section import CrossSection
 from causalcli.errors import InputError
-from causalcli.options.fields import option, texts
+from causalcli.options.converters import texts
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLOSING_CHECKS, GRAPH_CHECKS
 from causalcli.results.base import Notice
 from causalcli.words import listed

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 from causalcli.design import DesignColumn, Method
 from causalcli.designs.adjustment.cross_section import CrossSection
 from causalcli.errors import InputError
-from causalcli.options.fields import option, texts
+from causalcli.options.converters import texts
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLOSING_CHECKS, GRAPH_CHECKS, ROW_ERRORS
 from causalcli.results.estimate import TrueEffect
 from causalcli.words import bare, listed

@@ -10,7 +10,8 @@ from causalcli.design import DesignColumn, Method
 from causalcli.designs.adjustment import Adjustment
 from causalcli.designs.adjustment.cross_section import CrossSection
 from causalcli.errors import InputError
-from causalcli.options.fields import option, real, text
+from causalcli.options.converters import real, text
+from causalcli.options.fields import option
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from causalcli.design import Design, DesignColumn, Method
 from causalcli.designs.panel.synthetic import SyntheticControl, SyntheticDifferences
-from causalcli.options.fields import choice, option, text
+from causalcli.options.converters import choice, text
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import CLUSTER_ERRORS
 from causalcli.words import bare, listed
 

@@ -10,7 +10,8 @@ from causalcli.design import Design, DesignColumn, Method
 from causalcli.designs.adjustment import Adjustment
 from causalcli.designs.adjustment.methods import ARMS, SAMPLING
 from causalcli.errors import InputError
-from causalcli.options.fields import each, option, real, text
+from causalcli.options.converters import each, real, text
+from causalcli.options.fields import option
 from causalcli.options.vocabulary import ESTIMANDS
 from causalcli.results.estimate import UNADJUSTED
 

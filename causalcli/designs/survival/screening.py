@@ -14,7 +14,8 @@ from causalcli.errors import InputError, NotEstimableError, RowError
 from causalcli.expressions.syntax import Name
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Floats, value_label
-from causalcli.options.fields import flag, split_list
+from causalcli.options.converters import split_list
+from causalcli.options.fields import flag
 from causalcli.question.formulas import as_typed
 from causalcli.question.question import Question
 from causalcli.results.base import Notice
