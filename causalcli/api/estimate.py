@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Unpack
 
 from causalcli.analysis.spec_truth import with_spec_truth
-from causalcli.api.inputs import Analysed, Inputs, opened, taking
+from causalcli.api.inputs import Analysed, Inputs, opened
 from causalcli.api.keywords import EstimateKeywords
+from causalcli.api.signatures import taking
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.models import through_statsmodels

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from causalcli.analysis.prepared import locating_rows
 from causalcli.analysis.spec_truth import with_spec_truth
-from causalcli.api.inputs import Inputs, opened, taking
+from causalcli.api.inputs import Inputs, opened
 from causalcli.api.keywords import HeterogeneityKeywords
+from causalcli.api.signatures import taking
 from causalcli.benefits.answer import Learned, answered, learn
 from causalcli.benefits.output import SavedRows, require_free_names
 from causalcli.benefits.question import WhoBenefits, who_benefits, with_method

@@ -1,6 +1,5 @@
 """What the analysis commands share: finding the spec and the data, and settling the options."""
 
-import inspect
 import os
 import stat
 import sys
@@ -24,8 +23,8 @@ from causalcli.errors import InputError
 from causalcli.files import FilePath, Output, claimed
 from causalcli.numerics.blocks import RowsNeededError
 from causalcli.options.analysis import Reading
-from causalcli.options.fields import Settings, options_of, reject_unknown
-from causalcli.parallel import importing_meanwhile, keeping_warning_filters, single_threaded_algebra
+from causalcli.options.fields import Settings, reject_unknown
+from causalcli.parallel import importing_meanwhile, single_threaded_algebra
 from causalcli.progress import note
 from causalcli.question.header import Header
 from causalcli.question.question import Question, pose
@@ -37,7 +36,6 @@ from causalcli.tables.use import Use
 from causalcli.words import listed
 
 Outcome = TypeVar("Outcome")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_SPEC = "causal.yaml"
 STREAM_ABOVE_CELLS = 15_000_000  # rows times columns used
@@ -196,22 +194,3 @@ def default_data(spec: Spec | None) -> FilePath:
         if stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
             note(f"reading {spec.data}, the data of {spec.file}; to read the pipe, give - as DATA")
     return spec.data
-
-
-def taking(*records: type) -> Callable[[Function], Function]:
-    """Show a function's `**options` by name, for `help()` and for completion in notebooks.
-
-    The function also leaves the warning filters as it found them.
-    """
-
-    def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-        named = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
-        options = {name: option for record in records for name, option in options_of(record).items()}
-        named += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in options]
-        function.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
-        described = "".join(f"\n    {name}: {option.help}" for name, option in options.items())
-        function.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:{described}"
-        return keeping_warning_filters()(function)
-
-    return decorate

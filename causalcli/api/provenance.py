@@ -14,7 +14,7 @@ import numpy as np
 from causalcli import __version__
 from causalcli.api.inputs import Inputs
 from causalcli.expressions.values import Column, Labels
-from causalcli.files import FilePath
+from causalcli.files import FilePath, expanded
 from causalcli.options.converters import switch
 from causalcli.options.fields import Option, flag
 from causalcli.options.settings import SETTINGS
@@ -64,7 +64,7 @@ def _regular(path: FilePath | None) -> Path | None:
     """The file, if it can be read a second time."""
     if path is None or path == "-":
         return None
-    file = Path(os.path.expanduser(path))  # noqa: PTH111  (as the reader of data does)
+    file = expanded(path)
     return file if file.is_file() else None
 
 
@@ -76,7 +76,8 @@ def _as_argument(data: FilePath | None) -> str:
 def _flags(name: str, option: Option, value: Any, commas: bool) -> Iterator[str]:
     """`commas` says that some column has one in its name."""
     if option.metavar is None:
-        yield from [flag(name)] * switch(value)
+        if switch(value):
+            yield flag(name)
         return
     several = isinstance(value, Iterable) and not isinstance(value, str)
     items = [str(item) for item in (value if several else [value])]

@@ -2,8 +2,9 @@
 
 from typing import Unpack
 
-from causalcli.api.inputs import Analysed, Inputs, opened, taking
+from causalcli.api.inputs import Analysed, Inputs, opened
 from causalcli.api.keywords import RefuteKeywords
+from causalcli.api.signatures import taking
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.gate.verdict import further_columns, run_gate

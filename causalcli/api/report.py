@@ -10,11 +10,12 @@ from typing import Unpack
 
 from causalcli.analysis.findings import Findings
 from causalcli.analysis.population import baselines, flows, weight_summaries
-from causalcli.api.inputs import Inputs, opened, taking
+from causalcli.api.inputs import Inputs, opened
 from causalcli.api.keywords import ReportKeywords
 from causalcli.api.provenance import provenance
 from causalcli.api.refute import for_gate, refuted
 from causalcli.api.report_sensitivity import Assessor
+from causalcli.api.signatures import taking
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.options.commands import RECORDS
@@ -77,7 +78,7 @@ def report(
     return result
 
 
-def unclaimed(path: str) -> str:
+def as_default_output(path: str) -> str:
     """`path`, for an output that the user did not name. It may replace only an earlier report."""
     if Path(path).is_file():
         with Path(path).open("rb") as stream:

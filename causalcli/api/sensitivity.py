@@ -4,8 +4,9 @@ from functools import partial
 from typing import Unpack
 
 from causalcli.analysis.missing.tipping import with_tipping_points
-from causalcli.api.inputs import Analysed, Inputs, opened, taking
+from causalcli.api.inputs import Analysed, Inputs, opened
 from causalcli.api.keywords import SensitivityKeywords
+from causalcli.api.signatures import taking
 from causalcli.errors import InputError
 from causalcli.files import FilePath
 from causalcli.options.commands import RECORDS

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from causalcli.api.inputs import taking
 from causalcli.api.keywords import StudyKeywords
+from causalcli.api.signatures import taking
 from causalcli.cluster import mapper
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.files import FilePath, claimed
@@ -147,13 +147,7 @@ def _questions(spec: Spec, settings: Settings) -> list[Question]:
     except NotEstimableError as error:
         if analysis.adjust is not None or analysis.formula:
             raise
-        fix = "; ".join(
-            filter(
-                None,
-                [
-                    error.fix and error.fix.rstrip("."),
-                    "to score an analysis all the same, give --adjust or --no-adjust",
-                ],
-            )
-        )
+        fix = "to score an analysis all the same, give --adjust or --no-adjust"
+        if error.fix:
+            fix = f"{error.fix.rstrip('.')}; {fix}"
         raise NotEstimableError(error.cause, fix, error.place) from None

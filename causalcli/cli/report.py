@@ -38,8 +38,8 @@ def report(
       causal report data.csv --adjust age,sex --benchmark age -o smoking.html
       causal report data.csv --spec causal.yaml --strict --junit checks.xml
     """
-    from causalcli.api.report import report, unclaimed
+    from causalcli.api.report import as_default_output, report
 
     taken = takes_stdout(format, output=output, junit=junit)
-    target = unclaimed(_DEFAULT_OUTPUT) if output is None else output
+    target = as_default_output(_DEFAULT_OUTPUT) if output is None else output
     finish(report(data, spec=spec, output=target, junit=junit, plot=plot, **options), format, stdout_taken=taken)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from causalcli.errors import InputError, naming
+from causalcli.files import expanded
 from causalcli.options.analysis import Reading
 from causalcli.results.base import Notice
 from causalcli.tables.folders import partition_values, parts_and_others
@@ -41,7 +42,7 @@ def open_data(data: object, reading: Reading) -> Iterator[Source]:
         allow_interrupts()
         cleanup.enter_context(naming([name]))
         with _file_errors(name):
-            path = Path(os.path.expanduser(data))  # noqa: PTH111  (Path's own raises on a name such as ~draft.csv)
+            path = expanded(data)
             if data == "-":
                 path = _copied(_standard_input(), cleanup)
             elif not path.is_file() and not path.is_dir():  # a named pipe, as from <(...), can be read only once
