@@ -12,6 +12,7 @@ from causalcli.designs.adjustment.confounding.bounds import Bounds
 from causalcli.designs.adjustment.confounding.e_value import e_values
 from causalcli.designs.adjustment.confounding.examined import Examined
 from causalcli.designs.adjustment.confounding.grid import confounder_grid
+from causalcli.designs.adjustment.confounding.records import ConfoundingResult
 from causalcli.designs.adjustment.methods import LogLinear
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.inference.finding import Finding
@@ -20,7 +21,7 @@ from causalcli.question.header import Header
 from causalcli.question.question import Question
 from causalcli.render.blocks import Block
 from causalcli.results.estimate import Effect, EstimateResult
-from causalcli.results.sensitivity import ConfounderGrid, ConfoundingResult, SensitivityResult
+from causalcli.results.sensitivity import ConfounderGrid, SensitivityResult
 from causalcli.words import listed, suggestion
 
 if TYPE_CHECKING:

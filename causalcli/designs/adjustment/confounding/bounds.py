@@ -9,12 +9,12 @@ import numpy as np
 
 from causalcli.designs.adjustment.confounding.bias_scale import ratio, robustness_value
 from causalcli.designs.adjustment.confounding.examined import Examined
+from causalcli.designs.adjustment.confounding.records import Bias, Bound
 from causalcli.designs.adjustment.methods import Ols
 from causalcli.expressions.values import Floats
 from causalcli.inference.influence import Influence
 from causalcli.inference.ratio import Ratio
 from causalcli.numerics.variance import critical_value
-from causalcli.results.sensitivity import Bias, Bound
 
 _LARGEST_LOG = 700  # whose exponential a float can hold
 
@@ -117,7 +117,7 @@ def _gradient(bias: Bias, shift: float) -> Floats:
     if bias.scale == "difference":
         return np.array([1, 0, -shift])
     shares = np.array([1 - bias.share, bias.share])
-    means = np.array([bias.arm_means, bias.arm_means + shift * shares * [-1, 1]])
+    means = np.array([bias.arm_means, bias.means_without(shift)])
     before, after = 1 / (means * (1 - means) if bias.scale == "odds-ratio" else means)  # the link's slopes
     # The effect and the difference together determine the two means, unless those are equal.
     is_even = math.isclose(before[0], before[1], rel_tol=1e-5)

@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from causalcli.designs.adjustment.confounding.grid import plausible_range
+from causalcli.designs.adjustment.confounding.records import Bound, ConfoundingResult
 from causalcli.render.pages.figures import figure_format
 from causalcli.render.plots.labels import SMALL, fitted, legend_below
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
-from causalcli.results.sensitivity import Bound, ConfoundingResult
 from causalcli.words import listed, percent
 
 _MARKS = ((BLUE, "D"), (GREEN, "s"), (PURPLE, "v"), (ORANGE, "P"))
@@ -35,9 +35,11 @@ def draw_contour(axes: Axes, result: ConfoundingResult) -> None:
         "no effect": Line2D([], [], color=VERMILION, linestyle="--", linewidth=1.8),
     }
     labelled: list[Point] = [(0, 0)]
-    for number, ((name, bounds), (colour, marker)) in enumerate(zip(benchmarks.items(), _MARKS, strict=False)):
+    for (name, bounds), (colour, marker) in zip(benchmarks.items(), _MARKS, strict=False):
         key = f"as strong as {fitted(name, 30)}"
-        keys[key + " " * number * (key in keys)] = _marked(axes, list(map(_place, bounds)), colour, marker)
+        while key in keys:  # two long names can be cut to the same text
+            key += " "
+        keys[key] = _marked(axes, list(map(_place, bounds)), colour, marker)
         for bound in reversed(bounds):
             x, y = _place(bound)
             if all(math.dist((x / reach[0], y / reach[1]), other) > _APART for other in labelled):

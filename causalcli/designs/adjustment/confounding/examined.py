@@ -15,6 +15,7 @@ from causalcli.designs.adjustment.confounding.bias_scale import (
     ratio,
     robustness_value,
 )
+from causalcli.designs.adjustment.confounding.records import Bias
 from causalcli.designs.adjustment.methods import Dml
 from causalcli.expressions.values import Mask
 from causalcli.inference.finding import Finding
@@ -22,7 +23,6 @@ from causalcli.inference.least_squares import LeastSquaresFit
 from causalcli.models.linear import LinearFit, fit_linear, regressions
 from causalcli.numerics.variance import Counts
 from causalcli.results.estimate import Effect
-from causalcli.results.sensitivity import Bias
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from causalcli.designs.adjustment.confounding.page import grid
+from causalcli.designs.adjustment.confounding.records import ConfoundingResult
 from causalcli.render.blocks import Cell, TextTable, as_cell, shade_colour
 from causalcli.render.plots.labels import SMALL, fitted, legend_below
 from causalcli.render.plots.style import GREY, INK, PALE
-from causalcli.results.sensitivity import ConfoundingResult
 
 _LETTERS_ACROSS, _MOST_ROWS = 70, 13  # that can be read
 _POINTS_ACROSS, _LONGEST_FIGURE = 470, 9  # the font's size times the letters that then fit; letters in a cell

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from causalcli.designs.adjustment.confounding.records import Bound, ConfoundingResult
 from causalcli.render.blocks import Block, Cell, Facts, Heading, Hint, Paragraph, Row, TextTable
 from causalcli.render.pages.figures import Written, explained, figure_format
-from causalcli.results.sensitivity import Bound, ConfoundingResult
 from causalcli.words import listed, number, percent
 
 _NEGLIGIBLE_R2 = 0.001

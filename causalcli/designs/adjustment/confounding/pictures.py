@@ -4,8 +4,8 @@ from matplotlib.figure import Figure
 
 from causalcli.designs.adjustment.confounding.contour import draw_contour
 from causalcli.designs.adjustment.confounding.heat_map import draw_heat_map
+from causalcli.designs.adjustment.confounding.records import ConfoundingResult
 from causalcli.render.plots.labels import WIDTH, fitted
-from causalcli.results.sensitivity import ConfoundingResult
 
 
 def contour_figure(result: ConfoundingResult) -> Figure:

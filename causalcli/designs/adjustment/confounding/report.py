@@ -5,9 +5,9 @@ from functools import partial
 
 from causalcli.designs.adjustment.confounding import page
 from causalcli.designs.adjustment.confounding.pictures import contour_figure, heat_map_figure
+from causalcli.designs.adjustment.confounding.records import ConfoundingResult
 from causalcli.render.blocks import Paragraph
 from causalcli.render.report_parts import Beside, Part, Picture
-from causalcli.results.sensitivity import ConfoundingResult
 from causalcli.words import percent
 
 
