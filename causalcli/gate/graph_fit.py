@@ -20,7 +20,7 @@ from causalcli.results.refute import WORST_FIRST, Check, TestedIndependence
 from causalcli.words import counted, listed
 
 if TYPE_CHECKING:
-    from causalcli.graphs.repairs import Repair
+    from causalcli.graphs.repairs import Link
 
 NAME = "graph-fit"
 MOST_TESTS = 300
@@ -80,7 +80,7 @@ class _PendingFit(PendingTest):
         broken = [claim for claim, one in self.found.items() if one.is_large and one.p_value < level]
         telling = cache(self.data.has_telling_gaps)
         gaps = {claim: list(filter(telling, self._excusing_columns(claim))) for claim in broken}
-        harmful: dict[Independence, Sequence[Repair]] = {}
+        harmful: dict[Independence, Sequence[Link]] = {}
         direct = [claim for claim in broken if not self._follows_from_others(claim, broken)]
         for group in ([one for one in direct if gaps[one]], [one for one in direct if not gaps[one]]):
             harmful |= harmful_repairs(self.mapped.graph, group, self._accepts)
@@ -137,7 +137,7 @@ class _PendingFit(PendingTest):
             if question.adviser and method.name not in question.objections
         )
 
-    def _listed(self, claim: Independence, harm: Sequence["Repair"], gaps: Sequence[str] | None) -> TestedIndependence:
+    def _listed(self, claim: Independence, harm: Sequence["Link"], gaps: Sequence[str] | None) -> TestedIndependence:
         """`gaps` is None for a claim that holds."""
         found = self.found[claim]
         return TestedIndependence(
@@ -148,7 +148,7 @@ class _PendingFit(PendingTest):
             invalid_with=tuple(map(str, harm)),
         )
 
-    def _finding(self, worst: Independence, broken: int, harm: Sequence["Repair"], gaps: Sequence[str]) -> str:
+    def _finding(self, worst: Independence, broken: int, harm: Sequence["Link"], gaps: Sequence[str]) -> str:
         size = _size(self.found[worst].correlation)
         sentences = [f"{worst.x} and {worst.y} should be independent{_given(worst)}, and are not ({size})."]
         if broken > 1:

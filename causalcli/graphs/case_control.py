@@ -16,15 +16,15 @@ from causalcli.graphs.query import GraphQuery
 
 def odds_ratio_set(graph: Dag, treatment: str, outcome: str, required: Sequence[str] = ()) -> tuple[str, ...] | None:
     """Covariates given which the odds ratio in the selected rows is the causal one, or None."""
-    question, everyone = (
+    query, everyone = (
         GraphQuery(graph, treatment, outcome, required),
         GraphQuery(_unselected(graph), treatment, outcome),
     )
-    network = question.network
+    network = query.network
     usable = set(everyone.network.names(everyone.adjustable))
     choosing = network.names(parent for node in network.selected for parent in network.parents[node])
     # The last is the fullest attempt: the ancestors of all that must be separated.
-    for more in ((), choosing, network.names(network.ancestors([*question.ends, *network.selected]))):
+    for more in ((), choosing, network.names(network.ancestors([*query.ends, *network.selected]))):
         held = everyone.network.nodes(name for name in (*required, *more) if name in usable)
         found = adjustment.recommended(everyone, held)
         if found is not None and not _faults(graph, treatment, outcome, everyone.network.names(found)):
@@ -58,9 +58,9 @@ def _faults(graph: Dag, treatment: str, outcome: str, given: Sequence[str]) -> t
     everyone = GraphQuery(_unselected(graph), treatment, outcome)
     if faults := reasons.against_adjustment(everyone, everyone.network.nodes(given)):
         return faults
-    question = GraphQuery(graph, treatment, outcome, given)
-    network, held = question.network, question.network.nodes([*given, outcome])
-    path = replace(network, selected=NONE).open_path([question.treatment], network.selected, held)
+    query = GraphQuery(graph, treatment, outcome, given)
+    network, held = query.network, query.network.nodes([*given, outcome])
+    path = replace(network, selected=NONE).open_path([query.treatment], network.selected, held)
     if path:
         return (f"the selection depends on the treatment apart from the outcome ({reasons.written(network, path)})",)
     return ()

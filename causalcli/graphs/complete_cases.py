@@ -11,14 +11,14 @@ from causalcli.graphs.network import Nodes
 from causalcli.graphs.query import GraphQuery
 
 
-def allowing_for_gaps(question: GraphQuery, find: Callable[[GraphQuery], Nodes | None]) -> Nodes | None:
+def allowing_for_gaps(query: GraphQuery, find: Callable[[GraphQuery], Nodes | None]) -> Nodes | None:
     """The covariates that `find` gives, once their own gaps select the rows too.
 
     A covariate whose gaps leave no valid set is done without. That choice is greedy, one covariate at a time.
     """
-    graph, names = question.graph, question.network.names
-    treatment, outcome = (question.network.labels[node] for node in (question.treatment, question.outcome))
-    found = find(question)
+    graph, names = query.graph, query.network.names
+    treatment, outcome = (query.network.labels[node] for node in (query.treatment, query.outcome))
+    found = find(query)
     while found is not None:
         unsettled = [name for name, _ in graph.missing if name not in graph.recorded and name in names(found)]
         if not unsettled:

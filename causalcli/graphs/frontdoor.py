@@ -11,14 +11,14 @@ from causalcli.graphs.separators import Separators
 _MOST_PRUNED = 12  # trying without each covariate costs a pass over the graph, and gains little in a long list
 
 
-def front_door(question: GraphQuery, given: Nodes = NONE) -> Nodes | None:
+def front_door(query: GraphQuery, given: Nodes = NONE) -> Nodes | None:
     """A minimal set that meets the criterion given `given`, or None if there is none."""
-    if not question.causal or question.selects_after_treatment:
+    if not query.causal or query.selects_after_treatment:
         return None
-    network, treatment, outcome = question.network, question.treatment, question.outcome
+    network, treatment, outcome = query.network, query.treatment, query.outcome
     given |= network.selected
     confounded = reached(network.without_effects_of([treatment]).walk([treatment], blocks=given, opens=given))
-    usable = network.observed - question.ends - confounded - network.ancestors(given)
+    usable = network.observed - query.ends - confounded - network.ancestors(given)
     given |= {treatment}
     usable -= reached(network.walk([outcome], blocks=given, opens=given, muted=usable))
     if network.directed_path([treatment], [outcome], not_past=usable):
@@ -30,22 +30,22 @@ def front_door(question: GraphQuery, given: Nodes = NONE) -> Nodes | None:
     return last & reached(backward.walk(mediators, blocks=given, opens=ends, blocks_descent=ends))
 
 
-def front_door_with_covariates(question: GraphQuery) -> tuple[Nodes, Nodes] | None:
+def front_door_with_covariates(query: GraphQuery) -> tuple[Nodes, Nodes] | None:
     """Mediators that descend from the treatment where that is possible, and the covariates that they need."""
-    plain = front_door(question)
-    if plain is not None and plain <= question.affected:
+    plain = front_door(query)
+    if plain is not None and plain <= query.affected:
         return plain, NONE
-    mediators = front_door(question, _ancestral_covariates(question, NONE))
-    if mediators is not None and (needed := covariates_for(question, mediators)) is not None:
+    mediators = front_door(query, _ancestral_covariates(query, NONE))
+    if mediators is not None and (needed := covariates_for(query, mediators)) is not None:
         return mediators, needed
     return None if plain is None else (plain, NONE)
 
 
-def covariates_for(question: GraphQuery, mediators: Nodes) -> Nodes | None:
+def covariates_for(query: GraphQuery, mediators: Nodes) -> Nodes | None:
     """Covariates given which `mediators` are a front door, or None."""
-    network, treatment, outcome = question.network, question.treatment, question.outcome
+    network, treatment, outcome = query.network, query.treatment, query.outcome
     later = network.descendants([treatment, *mediators])
-    if not mediators <= network.observed - question.ends or not later.isdisjoint(network.selected):
+    if not mediators <= network.observed - query.ends or not later.isdisjoint(network.selected):
         return None
     if network.directed_path([treatment], [outcome], not_past=mediators):
         return None
@@ -59,7 +59,7 @@ def covariates_for(question: GraphQuery, mediators: Nodes) -> Nodes | None:
     if suffices(NONE):
         return NONE
     # If any covariates serve, then all the ancestral ones do.
-    given = _ancestral_covariates(question, mediators) - later
+    given = _ancestral_covariates(query, mediators) - later
     if not suffices(given):
         return None
     first = Separators(before, [treatment], mediators, given).minimal_near_right()
@@ -72,5 +72,5 @@ def covariates_for(question: GraphQuery, mediators: Nodes) -> Nodes | None:
     return given
 
 
-def _ancestral_covariates(question: GraphQuery, mediators: Nodes) -> Nodes:
-    return question.covariates & question.network.ancestors(question.ends | mediators | question.network.selected)
+def _ancestral_covariates(query: GraphQuery, mediators: Nodes) -> Nodes:
+    return query.covariates & query.network.ancestors(query.ends | mediators | query.network.selected)

@@ -29,16 +29,16 @@ from causalcli.results.identify import AnalysisVerdict, FrontDoor, Identificatio
 def identification(
     graph: Dag, treatment: str, outcome: str, *, spec: str, max_sets: int, check: AnalysisVerdict | None = None
 ) -> Identification:
-    question = GraphQuery(graph, treatment, outcome)
-    names = question.network.names
-    best = allowing_for_gaps(question, adjustment.recommended)
+    query = GraphQuery(graph, treatment, outcome)
+    names = query.network.names
+    best = allowing_for_gaps(query, adjustment.recommended)
     blocked = obstructed(graph, treatment, outcome) if best is None else None
-    sets = Listing.first(_minimal_sets(graph, treatment, outcome, question, best), graph, max_sets)
-    found = Listing.sized(_instruments(graph, treatment, outcome, question), graph)
+    sets = Listing.first(_minimal_sets(graph, treatment, outcome, query, best), graph, max_sets)
+    found = Listing.sized(_instruments(graph, treatment, outcome, query), graph)
     independencies = Listing.sized(independence_search(graph), graph)
-    instruments = [Instrument(question.network.labels[node], names(given)) for node, given in found.items]
+    instruments = [Instrument(query.network.labels[node], names(given)) for node, given in found.items]
     instruments.sort(key=lambda entry: len(entry.given))
-    pearl, adjusted_door = front_door(question), front_door_with_covariates(question)
+    pearl, adjusted_door = front_door(query), front_door_with_covariates(query)
     door = FrontDoor(names(adjusted_door[0]), names(adjusted_door[1])) if adjusted_door else None
     if graph.missing and pearl and not judge_mediators(graph, treatment, outcome, names(pearl), ()).valid:
         pearl = None
@@ -47,7 +47,7 @@ def identification(
         door = None if given is None else FrontDoor(door.mediators, given)
 
     # Each way to the effect, best first: its mediators or instrument, and its covariates.
-    ways: dict[Strategy, tuple[Names, Names]] = {} if question.causal else {"no-causal-path": ((), ())}
+    ways: dict[Strategy, tuple[Names, Names]] = {} if query.causal else {"no-causal-path": ((), ())}
     if best is not None:
         ways["adjustment"] = ((), names(best))
     if door:
@@ -56,8 +56,8 @@ def identification(
         ways["instrument"] = ((instruments[0].instrument,), instruments[0].given)
     strategy = next(iter(ways), None)
     used = [name for group in ways[strategy] for name in group] if strategy else []
-    gaps = (blocked.graph if blocked and not strategy else question.graph.complete_in(used)).gaps
-    roles = roles_in(question, frozenset(node for node, _ in found.items))
+    gaps = (blocked.graph if blocked and not strategy else query.graph.complete_in(used)).gaps
+    roles = roles_in(query, frozenset(node for node, _ in found.items))
     capped = {"minimal_sets": sets.capped, "instruments": found.capped, "independencies": independencies.capped}
     return Identification(
         spec=spec,
@@ -74,34 +74,34 @@ def identification(
         frontdoor_adjusted=door,
         obstacle=reasons.obstacle(blocked) if blocked else None,
         measure=names(adjustment.to_measure(blocked) or ()) if blocked else (),
-        odds_ratio_given=odds_ratio_set(graph, treatment, outcome) if blocked and question.network.selected else None,
+        odds_ratio_given=odds_ratio_set(graph, treatment, outcome) if blocked and query.network.selected else None,
         variables=variables(graph, roles, check.adjust if check else ()),
         independencies=independencies.items,
         selected_on=graph.selected_on,
         missing=gaps,
         capped=tuple(listing for listing, is_capped in capped.items() if is_capped),
         check=check,
-        flags=_flags(strategy, *ways[strategy]) if strategy and question.causal else None,
+        flags=_flags(strategy, *ways[strategy]) if strategy and query.causal else None,
         warnings=selection_notices(graph, treatment, outcome, used) if strategy else (),
     )
 
 
 def _minimal_sets(
-    graph: Dag, treatment: str, outcome: str, question: GraphQuery, best: Nodes | None
+    graph: Dag, treatment: str, outcome: str, query: GraphQuery, best: Nodes | None
 ) -> Iterator[Nodes | None]:
     """Less those that their own gaps spoil. If that is all of them, the ones that the `best` set's gaps call for."""
-    names, any_valid = question.network.names, False
-    for asked in (question, GraphQuery(graph, treatment, outcome, names(best or ())) if graph.missing else None):
+    names, any_valid = query.network.names, False
+    for asked in (query, GraphQuery(graph, treatment, outcome, names(best or ())) if graph.missing else None):
         for nodes in adjustment.minimal_sets(asked) if asked and not any_valid else ():
             spoiled = graph.missing and nodes and not judge_adjustment(graph, treatment, outcome, names(nodes)).valid
             any_valid = any_valid or (nodes is not None and not spoiled)
             yield None if spoiled else nodes
 
 
-def _instruments(graph: Dag, treatment: str, outcome: str, question: GraphQuery) -> Iterator[tuple[int, Nodes] | None]:
+def _instruments(graph: Dag, treatment: str, outcome: str, query: GraphQuery) -> Iterator[tuple[int, Nodes] | None]:
     """With the covariates that each needs once its own gaps select the rows."""
-    network = question.network
-    for found in all_instruments(question):
+    network = query.network
+    for found in all_instruments(query):
         if found is None or not graph.missing:
             yield found
         else:

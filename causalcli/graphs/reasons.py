@@ -13,24 +13,24 @@ MAX_REASONS = 10
 _LONGEST_PATH = 16
 
 
-def against_adjustment(question: GraphQuery, given: Nodes) -> tuple[str, ...]:
-    return _capped(_adjustment_faults(question, given))
+def against_adjustment(query: GraphQuery, given: Nodes) -> tuple[str, ...]:
+    return _capped(_adjustment_faults(query, given))
 
 
-def against_instruments(question: GraphQuery, instruments: Nodes, given: Nodes) -> tuple[str, ...]:
-    return _capped(_instrument_faults(question, instruments, given))
+def against_instruments(query: GraphQuery, instruments: Nodes, given: Nodes) -> tuple[str, ...]:
+    return _capped(_instrument_faults(query, instruments, given))
 
 
-def against_mediators(question: GraphQuery, mediators: Nodes, given: Nodes) -> tuple[str, ...]:
-    return _capped(_mediator_faults(question, mediators, given))
+def against_mediators(query: GraphQuery, mediators: Nodes, given: Nodes) -> tuple[str, ...]:
+    return _capped(_mediator_faults(query, mediators, given))
 
 
-def obstacle(question: GraphQuery) -> str:
+def obstacle(query: GraphQuery) -> str:
     """Why there is no adjustment set."""
-    if question.selects_on_effect:
-        return next(_selection_faults(question, question.forbidden))
-    network = question.noncausal
-    path = network.open_path([question.treatment], [question.outcome], fullest_attempt(question))
+    if query.selects_on_effect:
+        return next(_selection_faults(query, query.forbidden))
+    network = query.noncausal
+    path = network.open_path([query.treatment], [query.outcome], fullest_attempt(query))
     colliders = network.colliders(path)
     selecting = network.ancestors(network.selected)
     facts = []
@@ -68,27 +68,27 @@ def _are(network: Network, nodes: Collection[int], what: str) -> str:
     return f"{listed(network.names(nodes))} {'is' if len(nodes) == 1 else 'are'} {what}" if nodes else ""
 
 
-def _unusable(question: GraphQuery, nodes: Nodes, use: str) -> Iterator[str]:
-    network = question.network
+def _unusable(query: GraphQuery, nodes: Nodes, use: str) -> Iterator[str]:
+    network = query.network
     for node in sorted(nodes):
-        if node in question.ends or node not in network.observed:
-            roles = {question.treatment: "the treatment", question.outcome: "the outcome"}
+        if node in query.ends or node not in network.observed:
+            roles = {query.treatment: "the treatment", query.outcome: "the outcome"}
             state = roles.get(node, "the same in every selected row" if node in network.selected else "latent")
             yield f"{network.labels[node]} is {state}, so it cannot be {use}"
 
 
-def _selection_faults(question: GraphQuery, barred: Nodes) -> Iterator[str]:
-    network = question.network
+def _selection_faults(query: GraphQuery, barred: Nodes) -> Iterator[str]:
+    network = query.network
     for node in sorted(barred & network.selected):
-        path = written(network, _descent(question, node))
+        path = written(network, _descent(query, node))
         yield f"the rows are selected on an effect of the treatment ({path}), which biases the estimate"
 
 
-def _descent(question: GraphQuery, node: int) -> Path:
+def _descent(query: GraphQuery, node: int) -> Path:
     """A directed path from the treatment to `node`, by way of the outcome or a mediator if there is one."""
-    network = question.network
-    tail = network.directed_path([question.outcome], [node]) or network.directed_path(question.causal, [node])
-    head = network.directed_path([question.treatment], [tail[0] if tail else node])
+    network = query.network
+    tail = network.directed_path([query.outcome], [node]) or network.directed_path(query.causal, [node])
+    head = network.directed_path([query.treatment], [tail[0] if tail else node])
     return [*head, *tail[1:]]
 
 
@@ -124,82 +124,82 @@ def _remedy(network: Network, path: Path, allowed: Nodes) -> str:
     return "; nothing on it can be adjusted for" if len(path) > 2 else ""
 
 
-def _adjustment_faults(question: GraphQuery, given: Nodes) -> Iterator[str]:
-    network, labels = question.network, question.network.labels
-    yield from _unusable(question, given, "adjusted for")
-    yield from _selection_faults(question, question.forbidden)
-    given = (given & network.observed) - question.ends
-    for node in sorted(given & question.causal):
-        route = [*_descent(question, node), *network.directed_path([node], question.ends)[1:]]
+def _adjustment_faults(query: GraphQuery, given: Nodes) -> Iterator[str]:
+    network, labels = query.network, query.network.labels
+    yield from _unusable(query, given, "adjusted for")
+    yield from _selection_faults(query, query.forbidden)
+    given = (given & network.observed) - query.ends
+    for node in sorted(given & query.causal):
+        route = [*_descent(query, node), *network.directed_path([node], query.ends)[1:]]
         yield f"{labels[node]} is a mediator on {written(network, route)}; adjusting for it removes part of the effect"
-    blamed = question.causal
-    for path in _paths_through_mediators(question, given):
+    blamed = query.causal
+    for path in _paths_through_mediators(query, given):
         sentence, openers = _opened(network, path, given)
         blamed |= openers
         yield sentence
-    for path in _open_paths(question.noncausal, [question.treatment], [question.outcome], given):
+    for path in _open_paths(query.noncausal, [query.treatment], [query.outcome], given):
         sentence, openers = _opened(network, path, given)
         blamed |= openers
-        remedy = _remedy(network, path, question.adjustable)
+        remedy = _remedy(network, path, query.adjustable)
         yield sentence or f"{written(network, path)} is an open back-door path{remedy}"
-    for node in sorted((given & question.forbidden) - blamed):
-        path = _descent(question, node)
-        source = "the outcome" if question.outcome in path else "a mediator"
+    for node in sorted((given & query.forbidden) - blamed):
+        path = _descent(query, node)
+        source = "the outcome" if query.outcome in path else "a mediator"
         yield f"{labels[node]} descends from {source} ({written(network, path)}); adjusting for it distorts the effect"
 
 
-def _paths_through_mediators(question: GraphQuery, given: Nodes) -> Iterator[Path]:
+def _paths_through_mediators(query: GraphQuery, given: Nodes) -> Iterator[Path]:
     """Those on which a mediator is a collider that `given` opens, as in the birth-weight paradox."""
-    network = question.network
-    opened = (question.causal & network.ancestors(given)) - question.ends
+    network = query.network
+    opened = (query.causal & network.ancestors(given)) - query.ends
     meeting = [node for node in opened if len(network.parents[node]) > 1]
     # Each costs a pass over the graph, and the mediators have made the set invalid already.
     for node in sorted(meeting, key=lambda node: (node not in given, node))[:MAX_REASONS]:
-        head = network.directed_path([question.treatment], [node], not_past=given)
+        head = network.directed_path([query.treatment], [node], not_past=given)
         into_head = [(parent, step) for step in head[:-1] for parent in network.parents[step]]
         rest = network.without_effects_of(head).without(into_head)
-        if head and (tail := rest.open_path([node], [question.outcome], given - {node})):
+        if head and (tail := rest.open_path([node], [query.outcome], given - {node})):
             yield [*head, *tail[1:]]
 
 
-def _after_treatment(question: GraphQuery, nodes: Nodes, use: str) -> Iterator[str]:
-    network = question.network
-    for node in sorted((nodes & question.affected & network.observed) - question.ends):
-        path = written(network, network.directed_path([question.treatment], [node]))
+def _after_treatment(query: GraphQuery, nodes: Nodes, use: str) -> Iterator[str]:
+    network = query.network
+    for node in sorted((nodes & query.affected & network.observed) - query.ends):
+        path = written(network, network.directed_path([query.treatment], [node]))
         yield f"{network.labels[node]} descends from the treatment ({path}), so it cannot be {use}"
 
 
-def _misplaced(question: GraphQuery, chosen: Nodes, use: str, given: Nodes) -> Iterator[str]:
+def _misplaced(query: GraphQuery, chosen: Nodes, use: str, given: Nodes) -> Iterator[str]:
     """The faults that instruments and mediators share."""
-    yield from _unusable(question, chosen, use)
-    yield from _unusable(question, given, "adjusted for")
-    for name in question.network.names(chosen & given):
+    yield from _unusable(query, chosen, use)
+    yield from _unusable(query, given, "adjusted for")
+    for name in query.network.names(chosen & given):
         yield f"{name} cannot be both {use} and adjusted for"
-    yield from _selection_faults(question, question.affected)
-    yield from _after_treatment(question, given - chosen, "adjusted for")
+    yield from _selection_faults(query, query.affected)
+    yield from _after_treatment(query, given - chosen, "adjusted for")
 
 
-def _instrument_faults(question: GraphQuery, instruments: Nodes, given: Nodes) -> Iterator[str]:
-    network, labels = question.network, question.network.labels
-    yield from _misplaced(question, instruments, "an instrument", given)
-    yield from _after_treatment(question, instruments, "an instrument")
-    instruments, given = instruments & question.covariates, (given & question.covariates) - instruments
-    for path in _open_paths(question.noncausal, instruments, [question.outcome], given):
-        link = f"{labels[path[0]]} is linked to {labels[question.outcome]} other than by the treatment's effect"
-        remedy = _remedy(network, path, question.covariates - instruments)
+def _instrument_faults(query: GraphQuery, instruments: Nodes, given: Nodes) -> Iterator[str]:
+    network, labels = query.network, query.network.labels
+    yield from _misplaced(query, instruments, "an instrument", given)
+    yield from _after_treatment(query, instruments, "an instrument")
+    instruments, given = instruments & query.covariates, (given & query.covariates) - instruments
+    for path in _open_paths(query.noncausal, instruments, [query.outcome], given):
+        link = f"{labels[path[0]]} is linked to {labels[query.outcome]} other than by the treatment's effect"
+        remedy = _remedy(network, path, query.covariates - instruments)
         yield f"{link}: {_opened(network, path, given)[0] or written(network, path) + ' is open' + remedy}"
-    for name in network.names(irrelevant(question, instruments, given)):
+    for name in network.names(irrelevant(query, instruments, given)):
         adjusted = f" given {listed(network.names(given))}" if given else ""
         yield f"{name} is independent of the treatment{adjusted}, so it says nothing of its effect"
 
 
-def _mediator_faults(question: GraphQuery, mediators: Nodes, given: Nodes) -> Iterator[str]:
-    network, treatment, outcome = question.network, question.treatment, question.outcome
-    yield from _misplaced(question, mediators, "a mediator", given)
-    mediators = (mediators & network.observed) - question.ends
-    given = (given & question.covariates) - mediators
+def _mediator_faults(query: GraphQuery, mediators: Nodes, given: Nodes) -> Iterator[str]:
+    network, treatment, outcome = query.network, query.treatment, query.outcome
+    yield from _misplaced(query, mediators, "a mediator", given)
+    mediators = (mediators & network.observed) - query.ends
+    given = (given & query.covariates) - mediators
     later = network.descendants(mediators)
-    for name in network.names((later - question.affected) & (given | network.selected)):
+    for name in network.names((later - query.affected) & (given | network.selected)):
         yield f"{name} descends from a mediator, so it cannot be conditioned on"
     if path := network.directed_path([treatment], [outcome], not_past=mediators):
         yield f"the causal path {written(network, path)} passes through no mediator"
@@ -208,6 +208,6 @@ def _mediator_faults(question: GraphQuery, mediators: Nodes, given: Nodes) -> It
         (mediators, mediators, [outcome], given | {treatment}, "the mediator and the outcome"),
     ):
         for path in _open_paths(network.without_effects_of(cut), sources, targets, conditioned):
-            remedy = _remedy(network, path, question.covariates - later)
+            remedy = _remedy(network, path, query.covariates - later)
             fault = _opened(network, path, conditioned)[0] or f"{written(network, path)} is open{remedy}"
             yield f"{pair} are confounded: {fault}"

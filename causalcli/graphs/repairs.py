@@ -10,7 +10,7 @@ from causalcli.results.identify import Independence
 
 
 @dataclass(frozen=True)
-class Repair:
+class Link:
     claim: Independence
     tail: str
     arrow: str  # -> or <->
@@ -20,17 +20,17 @@ class Repair:
         return f"{self.tail} {self.arrow} {self.head}"
 
 
-def repairs_for(network: Network, claim: Independence) -> Iterator[Repair]:
+def repairs_for(network: Network, claim: Independence) -> Iterator[Link]:
     """An edge each way that makes no cycle, and a hidden common cause. The deeper variable is the likelier effect."""
     above = {name: network.ancestors([network.node(name)]) for name in (claim.x, claim.y)}
     cause, effect = sorted(above, key=lambda name: len(above[name]))
-    yield Repair(claim, cause, "->", effect)
+    yield Link(claim, cause, "->", effect)
     if network.node(cause) not in above[effect]:
-        yield Repair(claim, effect, "->", cause)
-    yield Repair(claim, cause, "<->", effect)
+        yield Link(claim, effect, "->", cause)
+    yield Link(claim, cause, "<->", effect)
 
 
-def _unseen_causes(graph: Dag, claim: Independence) -> Iterator[Repair]:
+def _unseen_causes(graph: Dag, claim: Independence) -> Iterator[Link]:
     """Hidden causes of variables that an edge already joins, which show only by making a given variable a collider.
 
     One of the treatment and the outcome is such a cause: it ties an instrument to the outcome, given the treatment.
@@ -38,13 +38,13 @@ def _unseen_causes(graph: Dag, claim: Independence) -> Iterator[Repair]:
     involved = {claim.x, claim.y, *claim.given}
     for cause, effect in graph.edges if claim.given else ():
         if cause in claim.given and effect in involved:
-            repair = Repair(claim, cause, "<->", effect)
+            repair = Link(claim, cause, "<->", effect)
             network = Network.of(repaired(graph, [repair]))
             if network.open_path([network.node(claim.x)], [network.node(claim.y)], network.nodes(claim.given)):
                 yield repair
 
 
-def repaired(graph: Dag, repairs: Sequence[Repair]) -> Dag:
+def repaired(graph: Dag, repairs: Sequence[Link]) -> Dag:
     edges, bidirected = (
         tuple((one.tail, one.head) for one in repairs if one.arrow == arrow) for arrow in ("->", "<->")
     )
@@ -53,7 +53,7 @@ def repaired(graph: Dag, repairs: Sequence[Repair]) -> Dag:
 
 def harmful_repairs(
     graph: Dag, broken: Sequence[Independence], accepts: Callable[[Dag], bool]
-) -> dict[Independence, Sequence[Repair]]:
+) -> dict[Independence, Sequence[Link]]:
     """For each claim that has one, a repair under which the analysis is not accepted.
 
     Links that are harmless alone can join into an open path. So if each is, they are tried together: as hidden common
@@ -63,7 +63,7 @@ def harmful_repairs(
     choices = [list(repairs_for(network, claim)) for claim in broken]
     tried = (chain(own, _unseen_causes(graph, own[0].claim)) for own in choices)
     alone = (next((one for one in own if not accepts(repaired(graph, [one]))), None) for own in tried)
-    harmful: dict[Independence, Sequence[Repair]] = {one.claim: [one] for one in alone if one}
+    harmful: dict[Independence, Sequence[Link]] = {one.claim: [one] for one in alone if one}
     if harmful or len(broken) < 2:
         return harmful
     for choice in (-1, 0, -2):
@@ -77,9 +77,9 @@ def harmful_repairs(
     return {}
 
 
-def _without_cycles(graph: Dag, repairs: Sequence[Repair]) -> list[Repair]:
+def _without_cycles(graph: Dag, repairs: Sequence[Link]) -> list[Link]:
     """An edge that would close a cycle is turned round."""
-    kept: list[Repair] = []
+    kept: list[Link] = []
     for one in repairs:
         network = Network.of(repaired(graph, kept))
         closes = one.arrow == "->" and network.node(one.head) in network.ancestors([network.node(one.tail)])

@@ -35,7 +35,7 @@ def chosen_bandwidths(sides: Sides, errors: str, responses: int = 1) -> Bandwidt
     fewest = min(sides, key=lambda side: len(side.nearest))
     if len(fewest.nearest) < FEWEST_VALUES:
         cause = (
-            f"the running variable has too few distinct values {'below' if fewest.sign < 0 else 'above'} the cutoff "
+            f"the running variable has too few distinct values {fewest.where} the cutoff "
             f"to choose a bandwidth: {len(fewest.nearest)}, of the {FEWEST_VALUES} needed"
         )
         raise NotEstimableError(cause, "give one with --bandwidth, wide enough to hold three values on each side")

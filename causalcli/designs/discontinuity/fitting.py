@@ -11,7 +11,7 @@ from causalcli.data.sample import Sample
 from causalcli.designs.discontinuity import CutoffOptions
 from causalcli.designs.discontinuity.bandwidths import Bandwidths, chosen_bandwidths
 from causalcli.designs.discontinuity.jump import Jump
-from causalcli.designs.discontinuity.sides import NEIGHBOURS, Side, Sides, split
+from causalcli.designs.discontinuity.sides import NEIGHBOURS, Sides, split
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.gate.thresholds import WEAK_INSTRUMENT
@@ -32,7 +32,7 @@ _ALIKE = 0.25  # the share of the noise that neighbours may miss
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Arrangement:
     """A sample arranged about the cutoff. The values are the outcome, the treatment if it is fuzzy, and covariates."""
 
     sides: Sides
@@ -51,7 +51,7 @@ class Layout:
 class CutoffFit(Fit):
     """Its influence values are of the rows in the `window` alone."""
 
-    layout: Layout
+    layout: Arrangement
     jump: Jump
     window: Integers
     cutoff: float
@@ -153,7 +153,7 @@ def fit(data: Dataset, request: Request, errors: str | None) -> Fit:
     return replace(found, notices=tuple(_notices(found, sample)))
 
 
-def arranged(sample: Sample, cutoff: float) -> Layout:
+def arranged(sample: Sample, cutoff: float) -> Arrangement:
     running, treatment = sample.columns["running"], sample.treatment
     assert isinstance(running, np.ndarray)
     low, high = float(running.min()), float(running.max())
@@ -184,7 +184,7 @@ def arranged(sample: Sample, cutoff: float) -> Layout:
         cutoff_is_above=is_above,
     )
     unit = unit if sharp_side is None else unit / step
-    return Layout(sides, sharp_side is not None, is_above, unit, covariates.names, covariates.terms)
+    return Arrangement(sides, sharp_side is not None, is_above, unit, covariates.names, covariates.terms)
 
 
 def _is_decided(received: Floats, above: Mask) -> bool:
@@ -205,21 +205,17 @@ def _cutoff_is_like_below(offsets: Floats, received: Floats) -> bool:
     return bool(after > max(_CLEARLY * error, 2 * before))
 
 
-def _where(side: Side) -> str:
-    return "below" if side.sign < 0 else "above"
-
-
 def _require_values(sides: Sides, bandwidth: float) -> None:
     for side in sides:
         if len(side.nearest) < _FEWEST_VALUES:
-            cause = f"the running variable has too few distinct values {_where(side)} the cutoff: {len(side.nearest)}"
+            cause = f"the running variable has too few distinct values {side.where} the cutoff: {len(side.nearest)}"
             raise NotEstimableError(cause, f"any --bandwidth must hold {_FEWEST_VALUES}; use a finer measure of it")
     for side in sides:
         if (count := side.distinct_within(bandwidth)) < _FEWEST_VALUES:
             needed = max(one.nearest[_FEWEST_VALUES - 1] for one in sides)
             cause = (
                 f"--bandwidth {bandwidth:g} holds {counted(count, 'distinct value')} of the running variable "
-                f"{_where(side)} the cutoff, of the {_FEWEST_VALUES} needed"
+                f"{side.where} the cutoff, of the {_FEWEST_VALUES} needed"
             )
             raise NotEstimableError(cause, f"give one that is more than {needed:g}")
 
@@ -251,7 +247,7 @@ def _overfitting(jump: Jump) -> float:
 def _require_clusters(jump: Jump) -> None:
     for side, count in zip(jump.sides, jump.counts, strict=True):
         if side.clusters is not None and np.ptp(side.clusters[:count]) == 0:
-            cause = f"the rows just {_where(side)} the cutoff are all in one cluster, so no error is valid"
+            cause = f"the rows just {side.where} the cutoff are all in one cluster, so no error is valid"
             raise NotEstimableError(cause, "give a wider --bandwidth, or cluster by another column")
 
 
@@ -273,7 +269,7 @@ def _notices(found: CutoffFit, sample: Sample) -> Iterator[Notice]:
     sparse = min(layout.sides, key=lambda side: side.distinct_within(jump.bandwidths.main))
     if (count := sparse.distinct_within(jump.bandwidths.main)) < _COARSE:
         message = (
-            f"the bandwidth holds only {count} distinct values of the running variable {_where(sparse)} the cutoff, "
+            f"the bandwidth holds only {count} distinct values of the running variable {sparse.where} the cutoff, "
             "so the estimate leans on the shape of the trend between them."
         )
         yield Notice("few-running-values", message)

@@ -32,6 +32,10 @@ class Side:
     def __len__(self) -> int:
         return len(self.distance)
 
+    @property
+    def where(self) -> str:
+        return "below" if self.sign < 0 else "above"
+
     def within(self, bandwidth: float) -> int:
         """How many rows the kernel gives any weight."""
         return int(np.searchsorted(self.distance, bandwidth * _INSIDE))
@@ -182,8 +186,7 @@ class Polynomial:
 
 
 def _too_few_values(side: Side) -> NotEstimableError:
-    where = "below" if side.sign < 0 else "above"
-    cause = f"the running variable has too few distinct values just {where} the cutoff to fit a curve to"
+    cause = f"the running variable has too few distinct values just {side.where} the cutoff to fit a curve to"
     return NotEstimableError(cause, "give a wider --bandwidth")
 
 

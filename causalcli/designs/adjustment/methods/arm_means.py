@@ -41,7 +41,7 @@ class WeightedFit(Fit):
         return replace(effect, effective_size={arm: float(1 / (side @ side)) for arm, side in sides})
 
 
-class Comparison:
+class ComparedMeans:
     """The means that a request needs, and how they become its effects."""
 
     def __init__(self, data: Dataset, request: Request) -> None:
@@ -112,7 +112,7 @@ class ArmMeans:
     weighting: bool = True
 
     def fit(self, request: Request, errors: str | None) -> Fit:
-        sample, comparison = self.data.whole(), Comparison(self.data, request)
+        sample, comparison = self.data.whole(), ComparedMeans(self.data, request)
         means = [self._mean(sample, *wanted, errors is not None) for wanted in comparison.means]
         centred = np.array([mean.value for mean in means])
         if errors is None:

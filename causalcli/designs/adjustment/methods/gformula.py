@@ -7,7 +7,7 @@ import numpy as np
 
 from causalcli.data.dataset import Dataset
 from causalcli.data.treatment import Setting
-from causalcli.designs.adjustment.methods.arm_means import ArmMeans, Comparison, require_rows
+from causalcli.designs.adjustment.methods.arm_means import ArmMeans, ComparedMeans, require_rows
 from causalcli.expressions.values import Floats
 from causalcli.inference.fit import Fit, Request
 from causalcli.inference.influence import Influence, Outcomes, Scores
@@ -21,7 +21,7 @@ def fit(data: Dataset, request: Request, errors: str | None) -> Fit:
     if request.estimand == "ato":  # that population is defined by the propensity
         propensity = overlapping_propensity(data.whole("--estimand ato"))
         return ArmMeans(data, propensity, outcome_model(data).whole(), weighting=False).fit(request, errors)
-    blocks, comparison = outcome_model(data), Comparison(data, request)
+    blocks, comparison = outcome_model(data), ComparedMeans(data, request)
     model = blocks.example.fit
     sizes, sums, totals, gradients = blocks.total(partial(_sums, comparison.means, errors is not None))
     sizes = np.array(list(map(require_rows, sizes)))
