@@ -49,7 +49,11 @@ def bare(name: str) -> str:
 def sentence(clause: str) -> str:
     """With a full stop, and a capital unless it starts with a name."""
     first = clause.split(" ", 1)[0]
-    start = clause[0].upper() if first in ("a", "an", "the", "no", "nothing", "adjusting", "it", "this") else clause[0]
+    start = (
+        clause[0].upper()
+        if first in ("a", "an", "the", "no", "nothing", "adjusting", "it", "this", "there")
+        else clause[0]
+    )
     stop = "" if clause.endswith((".", "?")) else "."
     return start + clause[1:] + stop
 

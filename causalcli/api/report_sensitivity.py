@@ -10,7 +10,7 @@ from causalcli.errors import InputError, NotEstimableError
 from causalcli.options.fields import flag, options_of
 from causalcli.options.gate import Benchmarks, Grid
 from causalcli.results.sensitivity import SensitivityResult
-from causalcli.words import listed
+from causalcli.words import listed, sentence
 
 _MOST_ASSESSED = 3
 
@@ -79,6 +79,9 @@ class Assessor:
             notes.append(f"This section is about the {method.name} estimate; the verdict speaks of all the methods.")
         if len(found) < len(effects):
             notes.append(f"Of the {len(effects):,} effects, only the {len(found)} least robust are shown.")
+        # What an assessment warns of is not among the report's own warnings.
+        added = (notice for one in found for notice in one.warnings if notice not in result.warnings)
+        notes += (sentence(notice.message) for notice in dict.fromkeys(added))
         if any(result.is_rejected(one.effect) for one in found):
             notes.append("These figures leave out the bias for which the graph rejects the analysis.")
         return tuple(found), " ".join(notes) or None

@@ -172,6 +172,8 @@ def test_a_tipping_point_that_has_no_value_is_named():
     assert "no tipping point for the rows with T = 1" in alone.warnings[-1].message
     neither = causalcli.sensitivity(rows.assign(W=rows.W.mask(lost)), adjust="W,G")
     assert neither.tipping_points is None and "lacks another value" in neither.warnings[-1].message
+    report = causalcli.report(rows.assign(W=rows.W.mask(lost)), adjust="W,G", check="missingness")
+    assert "There is no tipping point" in report.notes["sensitivity"]
 
 
 def test_the_check_names_what_would_help():
