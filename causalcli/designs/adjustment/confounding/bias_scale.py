@@ -131,7 +131,7 @@ def _with_modifiers(sample: Sample) -> Sample:
 
 
 def _residual_squares(block: Predictions) -> Floats:
-    return block.sample.row_weights * block.residuals**2
+    return np.asarray(block.sample.row_weights * block.residuals**2)
 
 
 def _weight_sums(estimand: str, block: tuple[Sample, Floats]) -> Floats:
