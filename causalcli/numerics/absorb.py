@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     _Table = Floats | csr_array[np.float64]
 
 _CONVERGED = 1e-24  # of a column's sum of squares
+_ROUNDING = 1e-16
 _WHOLLY_ABSORBED = 1e-16
 _FEW_LEVELS = 64
 _STRIPS = 4
@@ -74,10 +75,19 @@ class Absorber:
         if first is second:
             levels = np.arange(first.count)
             return csr_array((first.totals(self.weights), (levels, levels)))
-        weights = np.ones(len(first.codes)) if self.weights is None else self.weights
-        narrow: Any = np.int32 if len(weights) < 2**31 else np.int64  # scipy keeps the type, and reads it at every step
-        places = first.codes.astype(narrow), second.codes.astype(narrow)
-        return csr_array((weights, places), shape=(first.count, second.count))
+        shape = first.count, second.count
+        narrow: Any = np.int32 if len(first.codes) < 2**31 else np.int64  # scipy keeps it, and reads it at every step
+        if self.weights is not None:
+            return csr_array((self.weights, (first.codes.astype(narrow), second.codes.astype(narrow))), shape=shape)
+        # With no weights to carry along, numpy sorts the pairs in a third of scipy's time.
+        pairs: Any = first.codes.astype(np.int32 if shape[0] * shape[1] < 2**31 else np.int64)
+        pairs *= shape[1]
+        pairs += second.codes
+        pairs.sort()
+        starts = np.append(0, np.cumsum(first.totals())).astype(narrow)
+        table = csr_array((np.ones(len(pairs)), (pairs % shape[1]).astype(narrow, copy=False), starts), shape=shape)
+        table.sum_duplicates()
+        return table
 
     def _squares(self, columns: Floats, rows: slice) -> Floats:
         own = columns[:, rows]
@@ -113,11 +123,15 @@ class Absorber:
 
     def _solve(self, remaining: Floats, squares: Floats) -> Floats:
         """(levels, k) effects of the other factors: Jacobi-preconditioned CG on the Schur complement."""
-        diagonal = np.maximum(self._complement.diagonal, _LEAST_DIAGONAL * self.within.diagonal())[:, None]
+        sizes = self.within.diagonal()
+        diagonal = np.maximum(self._complement.diagonal, _LEAST_DIAGONAL * sizes)[:, None]
+        # A level's sum carries the rounding of each of its rows, and no effects can take that away.
+        rows = sizes / self.sizes.sum() * len(self.main.codes)
+        tolerances = _CONVERGED + (_ROUNDING * rows) ** 2
         effects, direction = np.zeros_like(remaining), remaining / diagonal
         size = (remaining * direction).sum(axis=0)
         for _ in range(10 * len(diagonal) + 100):
-            active = size > _CONVERGED * squares
+            active = (1 / tolerances) @ (remaining * remaining / sizes[:, None]) > squares
             if not active.any():
                 return effects
             pushed = self._complement.times(direction)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from causalcli.parallel import ordered_map
 
 Item = TypeVar("Item")
@@ -15,7 +13,7 @@ MANY_ROWS = 200_000  # with fewer, starting threads costs more than one light pa
 
 
 def chunks(rows: int, columns: int = 1) -> Iterator[slice]:
-    step = int(np.clip(_CHUNK_CELLS // columns, CHUNK_ROWS // 8, 4 * CHUNK_ROWS))
+    step = min(max(_CHUNK_CELLS // columns, CHUNK_ROWS // 8), 4 * CHUNK_ROWS)
     return (slice(start, start + step) for start in range(0, rows, step))
 
 

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import splu
 
 import causalcli
 from causalcli.designs.panel.two_way.cells import Cells
+from causalcli.numerics.absorb import Absorber
 from causalcli.numerics.chunks import MANY_ROWS
 from causalcli.numerics.groups import Grouping, grouped
 
@@ -72,6 +73,14 @@ def test_poisson_equals_a_fit_with_dummies_to_the_units_that_have_events():
         estimate, logs, parts = weighted_fit(rows, logs + gaps, np.exp(logs))
     assert found["estimate"] == approx(np.exp(estimate), rel=1e-7)
     assert found["se"] == approx(clustered_error(rows, parts * gaps), rel=1e-5)
+
+
+@pytest.mark.parametrize("states", [2, 10])
+def test_a_column_of_large_groups_that_hold_the_units_is_absorbed(states):
+    """Adding one number up over so many rows leaves rounding that no effects can explain."""
+    unit = np.random.default_rng(0).integers(30_000, size=900_000)
+    columns = 0.1 * (unit % states) + np.array([[3.3], [-0.05]])
+    assert not Absorber([Grouping("", unit), Grouping("", unit % states)], None).remove(columns).any()
 
 
 def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
