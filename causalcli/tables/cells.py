@@ -68,7 +68,9 @@ def are_plain(labels: tuple[str, ...]) -> bool:
     together = "".join(labels)
     if not together.isascii() or not together.isprintable() or "#" in together:
         return False
-    return tuple(map(str.strip, labels)) == labels and MISSING_WORDS.isdisjoint(map(str.lower, labels))
+    if " " in together and tuple(map(str.strip, labels)) != labels:
+        return False
+    return MISSING_WORDS.isdisjoint(labels if together.lower() == together else map(str.lower, labels))
 
 
 def folded(cell: str) -> str:

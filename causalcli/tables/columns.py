@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
 import numpy as np
@@ -70,6 +70,10 @@ class ColumnReader:
     def is_in_doubt(self) -> bool:
         """Whether later rows can bring anything but more numbers or an error."""
         return self.kind is not Kind.NUMBERS or self._categorical
+
+    @property
+    def _holds_identifiers(self) -> bool:
+        return self._categorical and self.kind is Kind.TEXT and len(self._labels) > _MOST_COMPARED
 
     def read(self, found: Cells, part: Part, first_row: int) -> Column:
         found = self._decoded(found, part)
@@ -141,8 +145,12 @@ class ColumnReader:
             self.kind = Kind.DATES
             return dates
         self._categorical |= text.categorical and not self.use.prefers_numbers and self.kind is not Kind.NUMBERS
-        identifiers = self._categorical and self.kind is Kind.TEXT and len(self._labels) > _MOST_COMPARED
-        if identifiers and self._na.isdisjoint(text.levels) and cells.are_plain(text.levels):
+        if self._categorical and not self._holds_identifiers and len(text.levels) > 4 * _MOST_COMPARED:
+            # The first of so many labels mostly settle the kind, and spare the others the rules.
+            first = 2 * _MOST_COMPARED
+            codes = np.where(text.codes < first, text.codes, -1)
+            self._text(replace(text, codes=codes, levels=text.levels[:first]), part, first_row)
+        if self._holds_identifiers and self._na.isdisjoint(text.levels) and cells.are_plain(text.levels):
             return Labels(text.codes, text.levels)
         counts = np.bincount(text.codes + 1, minlength=len(text.levels) + 1)[1:].tolist()
         tidy = [cells.tidied(level) if count else "" for level, count in zip(text.levels, counts, strict=True)]

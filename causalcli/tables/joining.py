@@ -1,7 +1,7 @@
 """Joining blocks into one table, without holding the blocks and the table at once."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,7 @@ def joined(tables: Iterator[Table], expected_rows: int, columns: int, name: str)
                 arrays[key][:rows] = array[:rows]
         for key, column in table.columns.items():
             if isinstance(column, Labels):
-                codes = [levels[key].setdefault(level, len(levels[key])) for level in column.levels]
-                arrays[key][rows : rows + table.rows] = np.array([*codes, -1], dtype=np.int32)[column.codes]
+                arrays[key][rows : rows + table.rows] = _recoded(column, levels[key])
             else:
                 arrays[key][rows : rows + table.rows] = column
         rows += table.rows
@@ -43,3 +42,11 @@ def joined(tables: Iterator[Table], expected_rows: int, columns: int, name: str)
         for key, array in arrays.items()
     }
     return Table(whole, rows)
+
+
+def _recoded(column: Labels, known: dict[str, int]) -> NDArray[np.int32]:
+    """Its codes among the labels that are `known`, to which the new ones are added."""
+    places = np.fromiter(map(known.get, column.levels, repeat(-1)), np.int32, len(column.levels))
+    new = np.flatnonzero(places < 0)
+    places[new] = [known.setdefault(column.levels[index], len(known)) for index in new.tolist()]
+    return np.append(places, np.int32(-1)).take(column.codes)

@@ -155,3 +155,9 @@ def test_one_padded_number_among_many_makes_them_identifiers(write, padded):
     cells = [*map(str, range(100)), padded]
     path = write("y,x\n" + "".join(f"1.5,{cell}\n" for cell in cells), "data.csv")
     assert read(path, use=Use.CATEGORY)["x"] == [cell.strip() for cell in cells]
+
+
+@pytest.mark.parametrize(("last", "expected"), [("id 7", "id 7"), (" id7 ", "id7"), ("", None), ("12", "12")])
+def test_the_last_of_very_many_identifiers_still_goes_by_the_rules(column, last, expected):
+    cells = [f"id{number}" for number in range(21_000)]
+    assert read(column([*cells, last]), ["x"], Use.CATEGORY)["x"] == [*cells, expected]
