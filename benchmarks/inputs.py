@@ -102,6 +102,25 @@ def panel(rng: np.random.Generator, rows: int) -> pl.DataFrame:
 
 
 @_kept(".csv")
+def balanced(rng: np.random.Generator, rows: int, named: bool) -> pl.DataFrame:
+    """Eighteen periods for each unit. Units that are `named` have text for identifiers."""
+    unit, period = np.divmod(np.arange(rows), 18)
+    levels = rng.normal(0, 0.5, rows)[unit] + rng.normal(0, 0.5, 18)[period]
+    frame = confounded(rng, rows, 3, levels).with_columns(unit=unit, period=period)
+    return frame.with_columns(unit="u" + pl.col("unit").cast(pl.String)) if named else frame
+
+
+@_kept(".csv")
+def jobs(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    """Ten years for each worker, who changes firm in one year of ten; nine workers a firm."""
+    places, firms = np.arange(rows), rows // 90
+    starts = (places % 10 == 0) | (rng.random(rows) < 0.1)
+    worker, firm = places // 10, rng.integers(firms, size=rows)[np.maximum.accumulate(np.where(starts, places, 0))]
+    levels = rng.normal(0, 0.5, rows)[worker] + rng.normal(0, 0.5, firms)[firm]
+    return confounded(rng, rows, 3, levels).with_columns(worker=worker, firm=firm)
+
+
+@_kept(".csv")
 def indirect(rng: np.random.Generator, rows: int) -> pl.DataFrame:
     """Z is an instrument and M a front door, past a hidden confounder."""
     x, (hidden, instrument) = rng.normal(size=(10, rows)), rng.normal(size=(2, rows))

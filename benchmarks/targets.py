@@ -70,6 +70,7 @@ def ols_small(size: Size) -> Iterator[Comparison]:
     data = inputs.linear(rows)
     script = peer("statsmodels", "statsmodels_ols.py", data, FORMULA, "HC3", "c")
     yield Comparison(f"estimate, {short(rows)} × 12", command("estimate", data, adjust_all=True), (script,), slower=1.1)
+    yield Comparison(f"estimate, {short(rows)} × 12", function("estimate", data, adjust_all=True), (script,), faster=1)
 
 
 def ols_large(size: Size) -> Iterator[Comparison]:
@@ -89,13 +90,22 @@ def ols_large(size: Size) -> Iterator[Comparison]:
 
 
 def fixed_effects(size: Size) -> Iterator[Comparison]:
-    rows = size(2_000_000)
-    data, formula = inputs.panel(rows), "Y ~ T + X1 + X2 + X3 | unit + period"
-    work = f"two fixed effects, {short(rows)} rows"
-    ours = command("estimate", data, adjust="X1,X2,X3", fixed_effects="unit,period")
-    # The peers stop demeaning at a change of 1e-6.
-    yield Comparison(work, ours, (peer("pyfixest", "pyfixest_ols.py", data, formula, "unit"),), within(1e-6), faster=2)
-    yield Comparison(work, ours, (fixest(data, formula, "unit"),), within(1e-6))
+    rows = size(1_800_000)
+    shapes = {
+        "unbalanced": (inputs.panel(rows), "unit", "period"),
+        "balanced": (inputs.balanced(rows, False), "unit", "period"),
+        "text identifiers": (inputs.balanced(rows, True), "unit", "period"),
+        "workers and firms": (inputs.jobs(rows), "worker", "firm"),
+    }
+    same = within(1e-6)  # the peers stop demeaning at a change of 1e-6
+    for shape, (data, first, second) in shapes.items():
+        work, formula = f"two fixed effects, {short(rows)} rows, {shape}", f"Y ~ T + X1 + X2 + X3 | {first} + {second}"
+        options = {"adjust": "X1,X2,X3", "fixed_effects": f"{first},{second}"}
+        ours, in_r = command("estimate", data, **options), (fixest(data, formula, first),)
+        yield Comparison(work, ours, in_r, same, faster=1.5)
+        yield Comparison(work, function("estimate", data, **options), in_r, same, faster=2)
+        if shape == "unbalanced":
+            yield Comparison(work, ours, (peer("pyfixest", "pyfixest_ols.py", data, formula, first),), same, faster=2)
 
 
 def ipw(size: Size) -> Iterator[Comparison]:
