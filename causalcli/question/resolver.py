@@ -18,7 +18,6 @@ from causalcli.options.usual_names import USUAL_NAMES, usual_name
 from causalcli.options.vocabulary import CLUSTER_ERRORS
 from causalcli.question.header import GraphHeader, Header
 from causalcli.question.roles import Roles, fixed_columns, involves
-from causalcli.spec.labels import among, labels_by_term
 from causalcli.spec.model import Spec
 from causalcli.words import listed
 
@@ -35,6 +34,8 @@ class Resolver:
         """The spec's, by column or term. A variable that was not measured may have one too."""
         if self.spec is None or not self.spec.labels:
             return {}
+        from causalcli.spec.labels import among, labels_by_term  # which brings the YAML reader
+
         header, variable = self.header, among(frozenset(self.spec.graph.nodes))
         kind = "variables" if isinstance(header, GraphHeader) else "columns"
         found = labels_by_term(self.spec.labels, lambda name: header.find(name) or variable(name), header.columns, kind)

@@ -114,9 +114,9 @@ def test_an_output_never_replaces_an_input(causal, write):
     assert data.read_text() == CSV
 
 
-def test_reading_the_flags_loads_no_pydantic(tmp_path):
+def test_starting_a_command_loads_nothing_that_it_may_not_need(tmp_path):
     arguments = ["estimate", str(tmp_path / "absent.csv"), "-a", "W", "-t", "T", "--no-adjust", "--format", "json"]
     code = "import sys\nfrom causalcli.cli.app import run\ntry: run(sys.argv[1:])\nfinally: print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True).stdout.split()
     assert "causalcli.api.estimate" in modules
-    assert not {"pydantic", "scipy.special"} & set(modules)
+    assert not {"pydantic", "scipy.special", "yaml"} & set(modules)

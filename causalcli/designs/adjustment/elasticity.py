@@ -4,12 +4,14 @@ import math
 import re
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from causalcli.inference.finding import Finding
-from causalcli.render.pages.answer import opening_words
-from causalcli.render.pages.figures import Written
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import bare, number
+
+if TYPE_CHECKING:
+    from causalcli.render.pages.figures import Written
 
 
 def logged(label: str) -> str | None:
@@ -41,7 +43,7 @@ def with_elasticity(finding: Finding, effect: Effect) -> Effect:
     )
 
 
-def in_per_cent(result: EstimateResult, effect: Effect, written: Written, *, causal: bool) -> str:
+def in_per_cent(result: EstimateResult, effect: Effect, written: "Written", *, causal: bool) -> str:
     found = effect.details["elasticity"]
     figure = partial(number, digits=3) if effect.scale == "lift" else written
     unlogged = logged(effect.outcome)
@@ -51,5 +53,7 @@ def in_per_cent(result: EstimateResult, effect: Effect, written: Written, *, cau
     if not causal:
         change = f"goes with {outcome} being about {size}% {'higher' if up else 'lower'}"
     aside = " (the interval includes no effect)" if found["ci_low"] <= 0 <= found["ci_high"] else ""
+    from causalcli.render.pages.answer import opening_words  # every estimate loads this module, but JSON has no words
+
     start, dose = opening_words(result, effect), result.named(str(logged(result.treatment)))
     return f"{start}, 1% more {bare(dose)} {change}: the elasticity is {figure(found['estimate'])}{aside}."

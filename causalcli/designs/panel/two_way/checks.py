@@ -12,7 +12,7 @@ from causalcli.designs.panel.did import DidFit
 from causalcli.designs.panel.periods import times_of
 from causalcli.designs.panel.two_way.as_did import as_did, units_and_periods
 from causalcli.designs.panel.two_way.structure import Structure
-from causalcli.designs.panel.two_way.words import weighting
+from causalcli.designs.panel.two_way.words import SPECIFICATION, weighting
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.gate.context import Context, PendingTest, about
 from causalcli.gate.thresholds import NEGATIVE_WEIGHT, TREND_SHIFT
@@ -21,8 +21,6 @@ from causalcli.numerics.groups import Grouping, Groups
 from causalcli.numerics.variance import two_sided_p
 from causalcli.results.refute import Check
 from causalcli.words import number
-
-SPECIFICATION = "specification"
 
 
 def _did_beside(context: Context, part: Finding) -> Finding | None:

@@ -1,8 +1,9 @@
 """What follows once a regression is seen to be a difference-in-differences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from causalcli.analysis.findings import Findings, Recognised, Switch
 from causalcli.analysis.prepared import Prepared
@@ -36,26 +37,36 @@ def recognise(design: Design, findings: Findings) -> Recognised | None:
     has_units = structure.unit in roles.fixed_effects and structure.units.max() > 1
     if roles.cluster == structure.period and has_units and not question.analysis.cluster:
         return Recognised(design, roles=replace(roles, cluster=structure.unit))
-    from causalcli.designs.panel.two_way import checks
-
     notices, is_uneven = [], _is_uneven(structure)
     if is_uneven:
         message = f"{words.uneven_timing(structure)}: compare each cohort with units that are not yet treated."
         if question.methods[0].scale:
             message += " For a ratio, use --where to keep the units of one start and those that are never treated."
-        notices.append(Notice(_STAGGERED, message, check=checks.SPECIFICATION))
+        notices.append(Notice(_STAGGERED, message, check=words.SPECIFICATION))
     if question.design != Adjustment():
         return Recognised(design, notices=notices)
-    own = {"pre-trends": partial(checks.parallel_before, structure)}
+    own = {"pre-trends": partial(_parallel_before, structure)}
     if is_uneven:
-        own[checks.SPECIFICATION] = partial(checks.agrees_with_did, structure)
+        own[words.SPECIFICATION] = partial(_agrees_with_did, structure)
     waived = {}
     if structure.is_binary and not question.roles.fixed_effects:
         waived["overlap"] = _NO_OVERLAP
         if len(structure.units) > _TWO_BY_TWO:
-            waived[checks.SPECIFICATION] = "Does not apply: a product of group and period would take up the effect."
+            waived[words.SPECIFICATION] = "Does not apply: a product of group and period would take up the effect."
     assumption = words.assumption(*(named(one.label, question.labels) for one in (structure.unit, roles.treatment)))
     return Recognised(design, assumption, own, waived, notices)
+
+
+def _parallel_before(structure: Structure, context: Any) -> Iterable[Any]:
+    from causalcli.designs.panel.two_way.checks import parallel_before  # `estimate` runs no check
+
+    return parallel_before(structure, context)
+
+
+def _agrees_with_did(structure: Structure, context: Any) -> Iterable[Any]:
+    from causalcli.designs.panel.two_way.checks import agrees_with_did
+
+    return agrees_with_did(structure, context)
 
 
 def _is_uneven(structure: Structure) -> bool:

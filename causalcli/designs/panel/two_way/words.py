@@ -3,6 +3,8 @@
 from causalcli.designs.panel.two_way.structure import Structure
 from causalcli.words import bare, counted, percent
 
+SPECIFICATION = "specification"  # the check that uneven timing falls under
+
 
 def weighting(structure: Structure) -> str:
     share, total = structure.negative_weights
