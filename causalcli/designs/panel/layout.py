@@ -10,6 +10,7 @@ from causalcli.designs.panel.periods import times_of
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.memory import require_memory
+from causalcli.numerics.chunks import chunks
 from causalcli.numerics.groups import Groups, Keys, key_labels
 
 MAX_PERIODS = 5_000
@@ -103,17 +104,13 @@ def panel_of(sample: Sample) -> Panel:
         raise InputError(cause, "give a column of days, weeks or months, which the units share")
     shape = len(periods), len(units)
     require_memory(64 * shape[0] * shape[1], f"a panel of {shape[1]:,} units and {shape[0]:,} periods")
-    cells, is_treated = period_of * shape[1] + unit_of, sample.received == sample.treatment.pairs[0][0]
-    sizes = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-    treated = np.zeros(sizes.size, dtype=bool)
-    untreated = treated.copy()
-    treated[cells[is_treated]], untreated[cells[~is_treated]] = True, True
+    sizes, treated, untreated = _cells(sample, unit_of, period_of, shape)
     if (mixed := treated & untreated).any():
         period, unit = divmod(int(mixed.argmax()), shape[1])
         where = f"{unit_name} {key_labels(units[[unit]])[0]} in {time_name} {key_labels(periods[[period]])[0]}"
         fix = "--unit must name what is treated as a whole, such as the state and not the country"
         raise InputError(f"{sample.treatment.label} differs among the rows of {where}", fix)
-    starts, untreated = _first(treated.reshape(shape)), untreated.reshape(shape)
+    starts = _first(treated)
     always = _first(untreated) > starts
     stops = np.where(always, 0, _first(untreated & (np.arange(shape[0])[:, None] > starts)))
     if (always | (starts == shape[0])).all():
@@ -130,9 +127,21 @@ def panel_of(sample: Sample) -> Panel:
     order = np.argsort(starts, kind="stable")
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    return Panel(
-        sample, unit_name, time_name, units[order], periods, starts[order], places[unit_of], period_of, sizes[:, order]
-    )
+    unit_of, sizes = places.take(unit_of), sizes.take(order, axis=1)
+    return Panel(sample, unit_name, time_name, units[order], periods, starts[order], unit_of, period_of, sizes)
+
+
+def _cells(
+    sample: Sample, unit_of: Integers, period_of: Integers, shape: tuple[int, int]
+) -> tuple[Integers, Mask, Mask]:
+    """Grids: how many rows there are, whether any is treated, and whether any is not."""
+    sizes, seen = np.zeros(shape[0] * shape[1], dtype=np.int64), np.zeros(2 * shape[0] * shape[1], dtype=bool)
+    for rows in chunks(len(sample)):
+        cells = period_of[rows] * shape[1] + unit_of[rows]
+        np.add.at(sizes, cells, 1)
+        seen[cells + sizes.size * (sample.received[rows] != sample.treatment.pairs[0][0])] = True
+    treated, untreated = seen.reshape(2, *shape)
+    return sizes.reshape(shape), treated, untreated
 
 
 def _first(marked: Mask) -> Integers:
