@@ -15,6 +15,7 @@ from causalcli.question.variables import SpecQuestion
 from causalcli.render.graph_text import WRITERS, exported
 from causalcli.results.base import HIDDEN, Notice
 from causalcli.results.graph import Diagram
+from causalcli.spec.labels import labels_within
 from causalcli.spec.loading import load_spec
 from causalcli.spec.model import Spec
 from causalcli.words import listed
@@ -77,7 +78,9 @@ def graph(
     adjustable = set(loaded.graph.observed) - {roles.treatment, roles.outcome}
     for name in (name for name in adjusted if name not in adjustable):
         raise InputError(f"{name} cannot be adjusted for", "name observed variables other than treatment and outcome")
-    drawn = diagram(loaded.graph, roles.treatment, roles.outcome, adjusted)
+    drawn = diagram(
+        loaded.graph, roles.treatment, roles.outcome, adjusted, labels_within(loaded.labels, set(loaded.graph.nodes))
+    )
     drawn = replace(drawn, spec=loaded.file, select=_select(loaded), warnings=_losses(loaded, chosen))
     result = Graph(**vars(drawn), format=chosen)
     if output is not None:

@@ -140,4 +140,5 @@ def _graph(question: Question) -> tuple[Diagram | None, str | None]:
 
     held = set(question.roles.conditioned_on) - set(question.roles.treatment.columns)
     adjusted = [node for node, column in mapped.columns.items() if column in held]
-    return diagram(mapped.graph, mapped.treatment, mapped.outcome, adjusted), None
+    by_node = {node: question.labels[column] for node, column in mapped.columns.items() if column in question.labels}
+    return diagram(mapped.graph, mapped.treatment, mapped.outcome, adjusted, {**question.labels, **by_node}), None

@@ -1,11 +1,13 @@
 """The causal graph as a plain record. It imports no library, so loading a spec stays quick."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 MAX_EDGES = 1_000_000
 
 Edge = tuple[str, str]
+Link = tuple[str, str, str]  # an edge with its arrow, `->` or `<->`, between its ends
+Point = tuple[float, float]  # across and down
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Dag:
     # only in an analysis that uses the variable, and so keeps the rows in which it is `recorded`.
     missing: tuple[tuple[str, tuple[str, ...]], ...] = ()
     recorded: frozenset[str] = frozenset()
+    # How the user drew it: the places of variables, and the control points of curved edges. Any may have none.
+    positions: Mapping[str, Point] = field(default_factory=dict, compare=False)
+    bends: Mapping[Link, Point] = field(default_factory=dict, compare=False)
 
     def complete_in(self, names: Iterable[str]) -> "Dag":
         """The graph of the rows that have a value for each of these too."""

@@ -1,6 +1,6 @@
 """The part that each variable plays in one question, and the graph as a record for drawing."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import networkx as nx
 
@@ -15,7 +15,13 @@ from causalcli.results.graph import Diagram, Role, Variable
 _ROOT = -1
 
 
-def diagram(graph: Dag, treatment: str | None, outcome: str | None, adjusted: Collection[str] = ()) -> Diagram:
+def diagram(
+    graph: Dag,
+    treatment: str | None,
+    outcome: str | None,
+    adjusted: Collection[str] = (),
+    labels: Mapping[str, str] | None = None,
+) -> Diagram:
     """Roles need both a treatment and an outcome."""
     roles: dict[str, Role] = {}
     if treatment is not None and outcome is not None:
@@ -33,6 +39,9 @@ def diagram(graph: Dag, treatment: str | None, outcome: str | None, adjusted: Co
         edges=graph.edges,
         bidirected=graph.bidirected,
         selections=tuple(causes for causes in graph.selections if not graph.selected.issuperset(causes)),
+        labels={name: labels[name] for name in graph.nodes if labels and name in labels} or None,
+        positions=graph.positions or None,
+        bends=graph.bends,
     )
 
 

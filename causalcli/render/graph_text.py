@@ -1,15 +1,20 @@
 """A graph as YAML, dagitty, DOT or Mermaid text."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from statistics import fmean
 
 import yaml
 
 from causalcli.errors import InputError
-from causalcli.render.sketch import FILLS, OTHER_FILL, marks, with_selection_nodes
+from causalcli.graphs.dag import Point
+from causalcli.render.sketch import FILLS, OTHER_FILL, marks, shown, with_selection_nodes
 from causalcli.results.graph import Diagram, Variable
-from causalcli.spec.writing import edge_name
+from causalcli.spec.positions import point_text, positions_lines
+from causalcli.spec.writing import edge_name, labels_lines
 from causalcli.words import printable
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
@@ -34,7 +39,9 @@ def to_yaml(diagram: Diagram) -> str:
         "analysis": adjusted and {"adjust": adjusted},
     }
     kept = {key: value for key, value in spec.items() if value}
-    return yaml.dump(kept, Dumper=_SpecDumper, sort_keys=False, allow_unicode=True, width=2**30)
+    text = yaml.dump(kept, Dumper=_SpecDumper, sort_keys=False, allow_unicode=True, width=2**30)
+    drawing = [*labels_lines(diagram.labels or {}), *positions_lines(diagram.positions or {}, diagram.bends)]
+    return text + "".join(f"{line}\n" for line in drawing)
 
 
 class _SpecDumper(yaml.SafeDumper):
@@ -48,14 +55,34 @@ _SpecDumper.add_representer(type(None), lambda dumper, _: dumper.represent_scala
 
 
 def to_dagitty(diagram: Diagram) -> str:
-    diagram, lines = with_selection_nodes(diagram), []
+    diagram, lines = _with_placed_selections(diagram), []
+    positions = diagram.positions or {}
     for variable in diagram.variables:
         role = {"treatment": ["exposure"], "outcome": ["outcome"]}.get(variable.role, [])
-        flags = ",".join([*role, *marks(variable)])
+        label = shown(diagram, variable.name)
+        labelled = [f"label={_dagitty_name(printable(label))}"] if label != variable.name else []
+        flags = ",".join([*role, *marks(variable), *labelled, *_dagitty_pos(positions.get(variable.name))])
         lines.append(_dagitty_name(variable.name) + (f" [{flags}]" if flags else ""))
-    lines += [" -> ".join(map(_dagitty_name, edge)) for edge in diagram.edges]
-    lines += [" <-> ".join(map(_dagitty_name, pair)) for pair in diagram.bidirected]
+    for arrow, pairs in (("->", diagram.edges), ("<->", diagram.bidirected)):
+        for one, other in pairs:
+            bend = "".join(f" [{pos}]" for pos in _dagitty_pos(diagram.bends.get((one, arrow, other))))
+            lines.append(f"{_dagitty_name(one)} {arrow} {_dagitty_name(other)}{bend}")
     return "\n".join(["dag {", *lines, "}\n"])
+
+
+def _dagitty_pos(point: Point | None) -> list[str]:
+    return [] if point is None else [f'pos="{point_text(point)}"']
+
+
+def _with_placed_selections(diagram: Diagram) -> Diagram:
+    """dagitty.net lays out the whole graph afresh if one node has no position, so a selection goes below its causes."""
+    whole, positions = with_selection_nodes(diagram), dict(diagram.positions or {})
+    for node, causes in zip(whole.variables[len(diagram.variables) :], diagram.selections, strict=True):
+        if positions.keys() >= {*causes}:
+            downs = [y for _, y in positions.values()]
+            below = max(downs) + ((max(downs) - min(downs)) / 4 or 1)
+            positions[node.name] = round(fmean(positions[cause][0] for cause in causes), 6), round(below, 6)
+    return replace(whole, positions=positions)
 
 
 def _dagitty_name(name: str) -> str:
@@ -67,21 +94,39 @@ def _dagitty_name(name: str) -> str:
 
 
 def to_dot(diagram: Diagram) -> str:
-    diagram = with_selection_nodes(diagram)
-    lines = ["rankdir=LR;", 'node [shape=box, fontname="sans-serif"];']
+    diagram = _with_placed_selections(diagram)
+    positions = diagram.positions or {}
+    pinned: set[Point] = set()
+    lines = [_dot_layout(diagram), 'node [shape=box, fontname="sans-serif"];']
     for variable in diagram.variables:
         square = variable.adjusted or variable.selected
         style = ["filled", "bold" if square else "rounded"]
         if variable.latent:
             style.append("dashed")
         look = f'style="{",".join(style)}", fillcolor="{_fill(variable)}"'
-        if variable.name.startswith("%"):  # Graphviz takes such a name for one of its own, and shows a number
-            look += f", label={_dot_name(variable.name)}"
+        label = printable(shown(diagram, variable.name))
+        # Graphviz takes a name that starts with % for one of its own, and shows a number.
+        if label != variable.name or label.startswith("%"):
+            look += f", label={_dot_name(label)}"
+        if variable.name in positions:
+            x, y = positions[variable.name]
+            pin = "" if (x, y) in pinned else "!"  # no stretching could part two nodes that are pinned to one spot
+            pinned.add((x, y))
+            look += f', pos="{point_text((x, -y))}{pin}"'  # Graphviz's y points up
         lines.append(f'{_dot_name(variable.name)} [{look}, tooltip="{", ".join([variable.role, *marks(variable)])}"];')
     lines += [" -> ".join(map(_dot_name, edge)) + ";" for edge in diagram.edges]
     hidden = " [dir=both, style=dashed, constraint=false];"
     lines += [" -> ".join(map(_dot_name, pair)) + hidden for pair in diagram.bidirected]
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def _dot_layout(diagram: Diagram) -> str:
+    """`dot` would ignore positions. `neato` keeps them, and stretches each axis until no boxes overlap."""
+    if not diagram.positions:
+        return "rankdir=LR;"
+    extent = max(max(axis) - min(axis) for axis in zip(*diagram.positions.values(), strict=True))
+    units_an_inch = extent / (2 * math.sqrt(len(diagram.positions))) or 1
+    return f'layout=neato; inputscale="{units_an_inch:.3g}"; overlap=scalexy; sep="+12"; splines=true;'
 
 
 def _dot_name(name: str) -> str:
@@ -94,7 +139,7 @@ def to_mermaid(diagram: Diagram) -> str:
     diagram, lines = with_selection_nodes(diagram), []
     ids = {variable.name: f"v{number}" for number, variable in enumerate(diagram.variables, 1)}
     for variable in diagram.variables:
-        label = re.sub(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )", _entity, variable.name)
+        label = re.sub(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?= )", _entity, shown(diagram, variable.name))
         shape = '["{}"]' if variable.adjusted or variable.selected else '("{}")'
         lines.append(ids[variable.name] + shape.format(label))
     lines += [f"{ids[cause]} --> {ids[effect]}" for cause, effect in diagram.edges]

@@ -1,9 +1,10 @@
 """A graph, with the part that each variable plays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, get_args
 
-from causalcli.results.base import HIDDEN, Result
+from causalcli.results.base import HIDDEN, OPTIONAL, Result
 
 Role = Literal[
     "treatment",
@@ -46,3 +47,6 @@ class Diagram(Result):
     bidirected: tuple[tuple[str, str], ...]
     selections: tuple[tuple[str, ...], ...]  # the causes of each selection that is not itself a variable
     select: str | None = field(default=None, metadata=HIDDEN)  # the spec's own expression
+    labels: Mapping[str, str] | None = field(default=None, metadata=OPTIONAL)  # of the variables that have one
+    positions: Mapping[str, tuple[float, float]] | None = field(default=None, metadata=OPTIONAL)  # across and down
+    bends: Mapping[tuple[str, str, str], tuple[float, float]] = field(default_factory=dict, metadata=HIDDEN)

@@ -7,10 +7,12 @@ from itertools import product
 from typing import NamedTuple
 
 from causalcli.errors import InputError, Place
-from causalcli.graphs.dag import MAX_EDGES, Dag, Edge
+from causalcli.graphs.dag import MAX_EDGES, Dag, Edge, Link, Point
 from causalcli.options.fields import SpecSetting
 from causalcli.spec.cycles import causal_order
-from causalcli.spec.model import Spec
+from causalcli.spec.labels import LONGEST, labels_within
+from causalcli.spec.model import Label, Spec
+from causalcli.spec.positions import as_point
 from causalcli.words import suggestion
 
 MAX_NESTING = 50
@@ -84,6 +86,8 @@ def parse_dagitty(text: str, file: str) -> Spec:
         latent=frozenset(marked["latent"]),
         selections=tuple((name,) for name in marked["selected"]),
         selected=frozenset(marked["selected"]),
+        positions=parser.positions,
+        bends=parser.bends,
     )
     adjusted = marked["adjusted"]
     return Spec(
@@ -94,7 +98,18 @@ def parse_dagitty(text: str, file: str) -> Spec:
         outcome=chosen.get("outcome"),
         candidates={role: names for role, names in roles.items() if len(names) > 1},
         analysis={"adjust": SpecSetting(tuple(adjusted), next(iter(adjusted.values())))} if adjusted else {},
+        labels=_usable(parser.labels),
     )
+
+
+def _usable(labels: dict[str, Label]) -> dict[str, Label]:
+    """dagitty takes any label. One that could not stand for its variable in a sentence leaves the name in use."""
+    uses = Counter(label.text for label in labels.values())
+    return {
+        name: labels[name]
+        for name, text in labels_within(labels, labels).items()
+        if uses[text] == 1 and 0 < len(text) <= LONGEST
+    }
 
 
 class _DagittyParser:
@@ -104,6 +119,9 @@ class _DagittyParser:
         self.places: dict[str, Place] = {}
         self.edges: dict[Edge, Place] = {}
         self.bidirected: dict[frozenset[str], Edge] = {}
+        self.positions: dict[str, Point] = {}
+        self.labels: dict[str, Label] = {}
+        self.bends: dict[Link, Point] = {}
         self.marked: dict[str, dict[str, Place]] = {flag: {} for flag in _FLAGS.values()}
         self.neighbours: list[
             tuple[_DagittyToken, _DagittyToken]
@@ -189,17 +207,25 @@ class _DagittyParser:
                 raise self.error(first, "a second graph starts here", "keep one graph in the file")
         left = self.declared(first) if first.kind == "word" else self.operand()
         names, single = dict(left), self.last is first
+        links: list[Link] = []
         while self.next.kind == "arrow":
             arrow, single = self.advance(), False
             if arrow.text not in ("->", "<-", "<->"):
                 fix = "write -> or <- for a cause, or <-> for a hidden common cause"
                 raise self.error(arrow, f"{arrow.text!r} is not an edge of a DAG", fix)
             place, right = self.place(arrow), self.operand()
-            self.connect(left, arrow.text, right, place)
+            links += self.connect(left, arrow.text, right, place)
             names |= right
             left = right
         if self.next.text == "[":
-            self.attributes(_NODE_HINTS if single else _EDGE_HINTS, first.name if single else None)
+            hints = self.attributes(_NODE_HINTS if single else _EDGE_HINTS, first.name if single else None)
+            if single and "label" in hints:
+                self.labels[first.name] = Label(" ".join(hints["label"].name.split()), self.place(hints["label"]))
+            if "pos" in hints:
+                point = as_point(hints["pos"].name, 'pos="0.5,0"', self.place(hints["pos"]))
+                if single:
+                    self.positions[first.name] = point
+                self.bends |= dict.fromkeys(links, point)
         return names
 
     def operand(self) -> dict[str, None]:
@@ -225,20 +251,26 @@ class _DagittyParser:
             self.places[name] = self.place(token)
         return {name: None}
 
-    def connect(self, left: dict[str, None], arrow: str, right: dict[str, None], place: Place) -> None:
+    def connect(self, left: dict[str, None], arrow: str, right: dict[str, None], place: Place) -> list[Link]:
         self.written += len(left) * len(right)
         if self.written > MAX_EDGES:
             raise InputError(f"the graph has more than {MAX_EDGES:,} edges", "use a smaller graph", place)
+        links = []
         for one, other in product(left, right):
             if arrow != "<->":
-                self.edges.setdefault((one, other) if arrow == "->" else (other, one), place)
+                cause, effect = (one, other) if arrow == "->" else (other, one)
+                self.edges.setdefault((cause, effect), place)
+                links.append((cause, "->", effect))
             elif one == other:
                 raise InputError(f"{one} <-> {one} joins a variable to itself", "remove this edge", place)
             else:
-                self.bidirected.setdefault(frozenset((one, other)), (one, other))
+                first, second = self.bidirected.setdefault(frozenset((one, other)), (one, other))
+                links.append((first, arrow, second))
+        return links
 
-    def attributes(self, hints: tuple[str, ...], node: str | None = None) -> None:
-        """Read `[...]`. Only a node takes flags."""
+    def attributes(self, hints: tuple[str, ...], node: str | None = None) -> dict[str, _DagittyToken]:
+        """Read `[...]`, and return the value of each hint. Only a node takes flags."""
+        values = {}
         self.advance()
         while not self.take("]"):
             if self.take(",") or self.take(";"):
@@ -247,16 +279,17 @@ class _DagittyParser:
                 raise self.unexpected("close the [ with a ], as in T [exposure]")
             key = self.advance()
             if key.name not in _FLAGS:
-                self.hint(key, hints if node is None else (*hints, *self.marked, "unobserved"))
+                values[key.name] = self.hint(key, hints if node is None else (*hints, *self.marked, "unobserved"))
             elif node is None or self.next.text == "=":
                 fix = f"write it alone after one name, as in X [{key.name}]"
                 raise self.error(key, f"{key.name} is a flag of one variable, and takes no value", fix)
             else:
                 self.marked[_FLAGS[key.name]].setdefault(node, self.place(key))
+        return values
 
-    def hint(self, key: _DagittyToken, known: tuple[str, ...]) -> None:
+    def hint(self, key: _DagittyToken, known: tuple[str, ...]) -> _DagittyToken:
         if key.name not in known:
             raise self.error(key, f"unknown attribute {key.name!r}", suggestion(key.name, known, "attributes here"))
         if not self.take("=") or self.next.kind not in ("word", "quoted", "negative"):
             raise self.error(key, f"{key.name} has no value", f'write {key.name}="..."')
-        self.advance()
+        return self.advance()

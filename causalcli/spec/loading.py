@@ -19,12 +19,13 @@ from causalcli.spec.edges import read_edges
 from causalcli.spec.labels import among, labels_by_term, read_labels
 from causalcli.spec.language import check_function, group_sizes, parents_in
 from causalcli.spec.model import Spec
+from causalcli.spec.positions import with_positions
 from causalcli.spec.shapes import as_entries, as_scalar, as_scalars, as_value, is_blank, is_null, part_of
 from causalcli.spec.structure import directed_edges
 from causalcli.words import suggestion
 
 KEYS = (
-    *("name", "description", "params", "variables", "edges", "latent", "treatment", "outcome"),
+    *("name", "description", "params", "variables", "edges", "positions", "latent", "treatment", "outcome"),
     *("n", "seed", "data", "analysis", "select", "missing", "labels"),
 )
 MAX_VARIABLES = 100_000
@@ -86,6 +87,8 @@ def parse_spec(text: str, file: str) -> Spec:
     selected_on = tuple(parents_in(select, places, groups)) if select else ()
     gaps = tuple((name, causes) for name in missing if (causes := tuple(parents_in(missing[name], places, groups))))
     edges = directed_edges(places, functions, written)
+    selections = (selected_on,) if selected_on else ()
+    graph = Dag(tuple(places), edges, tuple(written.bidirected), latent, selections, missing=gaps)
     treatment, outcome = _roles(keys, places, latent)
     words = {key: as_scalar(keys[key], key).text for key in ("name", "description", "data") if key in keys}
     labels = read_labels(keys.get("labels"))
@@ -93,9 +96,7 @@ def parse_spec(text: str, file: str) -> Spec:
         labels_by_term(labels, among(places), list(places), "variables")
     return Spec(
         file,
-        Dag(
-            tuple(places), edges, tuple(written.bidirected), latent, (selected_on,) if selected_on else (), missing=gaps
-        ),
+        with_positions(graph, keys.get("positions")),
         places,
         functions,
         params,

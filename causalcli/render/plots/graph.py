@@ -1,11 +1,9 @@
-"""The graph as a picture: causes on the left, with roles in colour. Lengths are in points."""
+"""The graph as a picture, with roles in colour. Lengths are in points, and y points down."""
 
 import textwrap
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, zip_longest
-from typing import NamedTuple
 
+import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -15,25 +13,19 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from causalcli.errors import InputError
-from causalcli.render.plots.layers import Placement, layered
+from causalcli.graphs.dag import Point
+from causalcli.render.plots.arranging import arranged
+from causalcli.render.plots.shapes import Arrow, Layout
 from causalcli.render.plots.style import FONT_SIZE, INK, to_svg
 from causalcli.render.sketch import FILLS, OTHER_FILL, Sketch, marks, sketch
 from causalcli.results.graph import Diagram, Variable
 from causalcli.words import printable
 
 MAX_DRAWN = 500  # variables and `<->` edges
-_MARGIN, _GAP, _PORT, _HEAD, _LINE = 14.0, 52.0, 7.0, 7.0, 13.0
-_WRAP, _KEY, _KEY_FONT = 22, 16.0, FONT_SIZE - 2
+_MARGIN, _LINE, _DOT = 14.0, 13.0, 6.0
+_WRAP, _TIGHT_WRAP, _FEW_BOXES = 22, 14, 8
+_KEY, _KEY_FONT = 16.0, FONT_SIZE - 2
 _ARROW_COLOUR = "#444444"
-
-Point = tuple[float, float]
-
-
-class _Box(NamedTuple):
-    x: float  # of the centre
-    y: float
-    width: float
-    height: float
 
 
 def graph_svg(diagram: Diagram) -> str:
@@ -43,31 +35,45 @@ def graph_svg(diagram: Diagram) -> str:
 
 def graph_figure(diagram: Diagram) -> Figure:
     parts = sketch(diagram)
-    if len(parts.boxes) > MAX_DRAWN:
-        cause = f"a graph of more than {MAX_DRAWN} variables is too large to draw"
-        raise InputError(cause, "use --format dot, and draw it with Graphviz")
-    labels = [textwrap.wrap(printable(variable.name), _WRAP) for variable in parts.boxes]
-    boxes, layout, spans = _placed(parts, labels)
-    keys = _keys(parts.boxes)
-    width = max(spans[-1][1] + _MARGIN, 260.0 if keys else 0)
-    top = max(box.y + box.height / 2 for box in boxes) + _MARGIN
-    key_places = _key_places(list(keys), width, min(box.y - box.height / 2 for box in boxes) - 2 * _MARGIN)
-    bottom = min([*(y for _, y in key_places), *(box.y - box.height / 2 for box in boxes)]) - _MARGIN
+    labels, layout = laid_out(parts)
+    low, high = layout.bounds()
+    (left, top), keys = low - _MARGIN, _keys(parts.boxes)
+    width = max(high[0] + _MARGIN - left, 260.0 if keys else 0)
+    key_places = [(left + x, y) for x, y in _key_places(list(keys), width, high[1] + 2 * _MARGIN)]
+    bottom = max([high[1], *(y for _, y in key_places)]) + _MARGIN
 
-    figure = Figure(figsize=(width / 72, (top - bottom) / 72))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(bottom, top))
+    figure = Figure(figsize=(width / 72, (bottom - top) / 72))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, left + width), ylim=(bottom, top))
     axes.set_axis_off()
     artists: list[Patch | Text] = []
-    for route, points in zip(layout.routes, _lines(layout, boxes, spans), strict=True):
-        artists += _arrow(points, dashed=parts.boxes[route[0]].latent)
-    for variable, lines, box in zip(parts.boxes, labels, boxes, strict=False):
-        artists += [_shape(variable, box), Text(box.x, box.y, "\n".join(lines), ha="center", va="center_baseline")]
+    for variable, label, (x, y), size in zip(parts.boxes, labels, layout.centres, layout.sizes, strict=True):
+        artists += [_shape(variable, x, y, *size), Text(x, y, label, ha="center", va="center_baseline", ma="center")]
+    for (cause, _), arrow in zip(parts.arrows, layout.arrows, strict=True):
+        artists += _arrow(arrow, dashed=parts.boxes[cause].latent)
     for (word, sample), (x, y) in zip(keys.items(), key_places, strict=True):
-        artists.append(_shape(sample, _Box(x + _KEY / 2, y, _KEY if sample.name else 6, 10 if sample.name else 6)))
+        artists.append(_shape(sample, x + _KEY / 2, y, *((_KEY, 10) if sample.name else (_DOT, _DOT))))
         artists.append(Text(x + _KEY + 4, y, word, va="center_baseline", size=_KEY_FONT))
     for artist in artists:
         axes.add_artist(artist).set_clip_on(False)
     return figure
+
+
+def laid_out(parts: Sketch) -> tuple[list[str], Layout]:
+    """The text of each box, in lines that break only at spaces, and where everything goes."""
+    if len(parts.boxes) > MAX_DRAWN:
+        cause = f"a graph of more than {MAX_DRAWN} variables is too large to draw"
+        raise InputError(cause, "use --format dot, and draw it with Graphviz")
+    letters = _WRAP if len(parts.boxes) <= _FEW_BOXES else _TIGHT_WRAP
+    labels = [_wrapped(printable(variable.name), letters) for variable in parts.boxes]
+    sizes = [
+        (max(max(map(_text_width, lines)) + 18, 34), _LINE * (len(lines) + 1)) if lines else (_DOT, _DOT)
+        for lines in labels
+    ]
+    return ["\n".join(lines) for lines in labels], arranged(parts, np.array(sizes))
+
+
+def _wrapped(text: str, letters: int) -> list[str]:
+    return textwrap.wrap(text, max(letters, len(text) // 3), break_long_words=False, break_on_hyphens=False)
 
 
 def _text_width(text: str, size: float = FONT_SIZE) -> float:
@@ -75,70 +81,23 @@ def _text_width(text: str, size: float = FONT_SIZE) -> float:
     return float(width)
 
 
-def _placed(parts: Sketch, labels: list[list[str]]) -> tuple[list[_Box], Placement, list[Point]]:
-    """A box for each variable and waypoint, and where each column starts and ends."""
-    ports = Counter(end for cause, effect in parts.arrows for end in ((cause, "out"), (effect, "in")))
-    widths = [max(max(map(_text_width, lines)) + 20, 34) if lines else 6 for lines in labels]
-    heights = [
-        max(_LINE * (len(lines) + 1), _PORT * (max(ports[at, "in"], ports[at, "out"] / 2) + 1)) if lines else 6
-        for at, lines in enumerate(labels)
-    ]
-    layout = layered(heights, parts.arrows)
-    columns = [0.0] * (max(layout.layer) + 1)
-    for depth, width in zip(layout.layer, widths, strict=False):
-        columns[depth] = max(columns[depth], width)
-    # Edges that climb far need a wider gap, or they bunch into one line.
-    gaps = [_GAP] * len(columns)
-    for left, right in (step for route in layout.routes for step in pairwise(route)):
-        depth = layout.layer[left]
-        gaps[depth] = max(gaps[depth], abs(layout.y[left] - layout.y[right]) / 2)
-    starts = accumulate(map(sum, zip(columns, gaps, strict=True)), initial=_MARGIN)
-    spans = [(start, start + width) for start, width in zip(starts, columns, strict=False)]
-    sizes = zip_longest(layout.layer, layout.y, widths, heights, fillvalue=0)
-    return [_Box(sum(spans[depth]) / 2, -y, width, height) for depth, y, width, height in sizes], layout, spans
-
-
-def _lines(layout: Placement, boxes: list[_Box], spans: list[Point]) -> list[list[Point]]:
-    """Each edge as level stretches across columns: two points for each. Edges share out the side of a box."""
-    sides: dict[tuple[int, bool], list[int]] = defaultdict(list)
-    for route in layout.routes:
-        sides[route[0], True].append(route[1])
-        sides[route[-1], False].append(route[-2])
-    ports = {}
-    for (node, _), others in sides.items():
-        step = min(_PORT, max(boxes[node].height - 10, 0) / max(len(others) - 1, 1))
-        for at, other in enumerate(sorted(others, key=lambda other: boxes[other].y)):
-            ports[node, other] = boxes[node].y + step * (at - (len(others) - 1) / 2)
-    lines = []
-    for route in layout.routes:
-        first, last = boxes[route[0]], boxes[route[-1]]
-        levels = [ports[route[0], route[1]], *(boxes[item].y for item in route[1:-1]), ports[route[-1], route[-2]]]
-        points = [(x, y) for item, y in zip(route, levels, strict=True) for x in spans[layout.layer[item]]]
-        points[0] = (first.x + first.width / 2, levels[0])
-        points[-2:] = [(points[-2][0] - _HEAD, levels[-1]), (last.x - last.width / 2 - _HEAD, levels[-1])]
-        lines.append(points)
-    return lines
-
-
-def _arrow(points: list[Point], *, dashed: bool) -> list[Patch]:
-    vertices, codes = points[:2], [Path.MOVETO, Path.LINETO]
-    for (x, y), (next_x, next_y), end in zip(points[1::2], points[2::2], points[3::2], strict=False):
-        vertices += [((x + next_x) / 2, y), ((x + next_x) / 2, next_y), (next_x, next_y), end]
-        codes += [Path.CURVE4] * 3 + [Path.LINETO]
-    x, y = points[-1]
+def _arrow(arrow: Arrow, *, dashed: bool) -> list[Patch]:
+    path = Path(arrow.curve, [Path.MOVETO, *[Path.CURVE4] * (len(arrow.curve) - 1)])
+    base = arrow.curve[-1]
+    across = 0.4 * (arrow.tip - base)[::-1] * (-1, 1)
     return [
-        PathPatch(Path(vertices, codes), fill=False, color=_ARROW_COLOUR, lw=1, ls="--" if dashed else "-"),
-        Polygon([(x, y - 2.8), (x + _HEAD - 0.5, y), (x, y + 2.8)], color=_ARROW_COLOUR, lw=0),
+        PathPatch(path, fill=False, color=_ARROW_COLOUR, lw=1, ls="--" if dashed else "-"),
+        Polygon([base - across, arrow.tip, base + across], color=_ARROW_COLOUR, lw=0),
     ]
 
 
-def _shape(variable: Variable, box: _Box) -> Patch:
+def _shape(variable: Variable, x: float, y: float, width: float, height: float) -> Patch:
     square = variable.adjusted or variable.selected
     return FancyBboxPatch(
-        (box.x - box.width / 2, box.y - box.height / 2),
-        box.width,
-        box.height,
-        "square,pad=0" if square else f"round,pad=0,rounding_size={min(7, box.height / 2)}",
+        (x - width / 2, y - height / 2),
+        width,
+        height,
+        "square,pad=0" if square else f"round,pad=0,rounding_size={min(7, height / 2)}",
         facecolor=to_rgba(FILLS.get(variable.role, OTHER_FILL), 0.4 if variable.latent else 1),
         edgecolor=INK,
         linewidth=2.2 if square else 0.9,
@@ -162,7 +121,7 @@ def _key_places(words: list[str], width: float, y: float) -> list[Point]:
     for word in words:
         length = _KEY + 4 + _text_width(word, _KEY_FONT)
         if x > _MARGIN and x + length > width - _MARGIN:
-            x, y = _MARGIN, y - 16
+            x, y = _MARGIN, y + 16
         places.append((x, y))
         x += length + 12
     return places

@@ -27,6 +27,7 @@ class Placement:
     layer: list[int]
     y: list[float]
     routes: list[list[int]]  # for each edge: its cause, its waypoints, its effect
+    crossings: int
 
 
 def layered(heights: Sequence[float], edges: Sequence[tuple[int, int]]) -> Placement:
@@ -47,7 +48,8 @@ def layered(heights: Sequence[float], edges: Sequence[tuple[int, int]]) -> Place
     for item, depth in enumerate(layer):
         columns[depth].append(item)
     room = [height + _BOX_GAP for height in heights] + [_WAYPOINT_GAP] * (len(layer) - len(heights))
-    return Placement(layer, _spread(_untangled(columns, before, after), before, after, room), routes)
+    columns, crossings = _untangled(columns, before, after)
+    return Placement(layer, _spread(columns, before, after, room), routes, crossings)
 
 
 def _layers(count: int, edges: Sequence[tuple[int, int]]) -> list[int]:
@@ -64,7 +66,7 @@ def _layers(count: int, edges: Sequence[tuple[int, int]]) -> list[int]:
     return layer
 
 
-def _untangled(columns: Links, before: Links, after: Links) -> Links:
+def _untangled(columns: Links, before: Links, after: Links) -> tuple[Links, int]:
     """Sort each column by its neighbours' mean rank, back and forth, and keep the order with fewest crossings."""
     rank = {item: float(at) for column in columns for at, item in enumerate(column)}
     best, fewest = columns, _crossings(columns, after, rank)
@@ -79,7 +81,7 @@ def _untangled(columns: Links, before: Links, after: Links) -> Links:
             rank |= {item: at for at, item in enumerate(column)}
         if (crossings := _crossings(columns, after, rank)) < fewest:
             best, fewest = columns, crossings
-    return best
+    return best, fewest
 
 
 def _crossings(columns: Links, after: Links, rank: dict[int, float]) -> int:

@@ -20,6 +20,7 @@ from causalcli.spec.cycles import causal_order
 from causalcli.spec.labels import labels_within
 from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
+from causalcli.spec.positions import positions_lines
 from causalcli.spec.writing import labels_lines, settings_lines, yaml_text
 from causalcli.studies.fitting.families import learn_function
 from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
@@ -161,6 +162,7 @@ def _as_yaml(spec: Spec, functions: Mapping[str, _Function], data_name: str, row
     lines += labels_lines(labels_within(spec.labels, functions))
     # How the data file was read does not apply to simulated rows.
     lines += settings_lines({key: one.value for key, one in spec.analysis.items() if key not in options_of(Reading)})
+    lines += positions_lines(spec.graph.positions, spec.graph.bends)
     return "\n".join(lines) + "\n"
 
 
