@@ -134,7 +134,7 @@ def test_drawings_show_labels_and_specs_keep_them(tmp_path):
     for format in ("svg", "dot", "mermaid"):
         assert "motivation" in str(causalcli.graph(spec, format=format))
     rows = dict(zip(("T", "Y", "base score"), np.random.default_rng(0).normal(size=(3, 100)), strict=True))
-    causalcli.report(pd.DataFrame(rows), spec=spec, output=tmp_path / "report.html", check="overlap")
+    causalcli.report(pd.DataFrame(rows), spec=spec, output=tmp_path / "report.html", check="influence")
     assert ">motivation</text>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
