@@ -68,6 +68,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     summary: ClassVar[str]
+    title: ClassVar[str | None] = None  # for a picture or a report, where the summary is no name
     estimands: ClassVar[tuple[str, ...]]  # the first is the method's own
     treatments: ClassVar[tuple[str, ...]]  # of: binary, many-level, dose
     errors: ClassVar[tuple[str, ...]]  # without clusters; the first is the default
@@ -324,6 +325,10 @@ class Design(ABC):
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
         """A sentence on what has to be true for the number to be the causal effect."""
 
+    def is_headline(self, effect: Effect) -> bool:
+        """Whether an effect of the answer gets a `statement`, and is not just a part of another's."""
+        return True
+
     def statement(self, result: EstimateResult, effect: Effect, written: Written) -> str:
         """One effect as a sentence."""
         from causalcli.render.pages.answer import average_effect
@@ -341,6 +346,12 @@ class Design(ABC):
     def comparisons(self, findings: Findings) -> tuple[Sequence[Balance], str | None]:
         """For the report: how alike the arms are, and a sentence on what is missing from that."""
         return (), "This method does not rest on the treated being like the untreated, so they are not compared."
+
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
+        """What a report shows with its answer."""
+        from causalcli.render.report_answer import forest_picture
+
+        return [forest_picture(result)]
 
     def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
         """By title. They follow the estimates."""

@@ -47,12 +47,12 @@ def _arms(sample: Sample) -> dict[str, Mask]:
 def _flow(prepared: Prepared) -> Flow:
     roles, tally, extract, sample = prepared.question.roles, prepared.encoding.tally, prepared.extract, prepared.sample
     undecided = tally.read - tally.excluded - len(extract.positions)
-    lost = [Loss("excluded by --where", tally.excluded), Loss("missing a column of --where", undecided)]
+    lost = [Loss("excluded by the filter", tally.excluded), Loss("missing a column of the filter", undecided)]
     unexplained = ~np.isin(extract.positions, sample.positions)
     for name in dict.fromkeys((*roles.treatment.columns, *roles.outcome.columns, *tally.missing)):
         if tally.missing.get(name) and name in extract.columns:
             blank = unexplained & is_missing(extract.columns[name])
-            lost.append(Loss(f"missing {name}", int(blank.sum())))
+            lost.append(Loss(f"missing {name}", int(blank.sum()), name))
             unexplained &= ~blank
     lost.append(Loss("of weight zero" if tally.weightless else "left out", int(unexplained.sum())))
     arms = _arms(sample) if prepared.question.design.compares_rows else {}

@@ -154,6 +154,19 @@ def parse_formula(text: str, find: Find, known: Sequence[str]) -> tuple[Factor, 
     return parse_outcome(left.strip(), find, known, "--formula"), _distinct(reader.terms(reader.root))
 
 
+def logged(label: str) -> str | None:
+    """What `label` is the natural log of, if it is one."""
+    found = re.fullmatch(r"(?:np\.)?log\((.+)\)", label.strip())
+    if found is None:
+        return None
+    depth = 0
+    for letter in found[1]:
+        depth += (letter == "(") - (letter == ")")
+        if depth < 0:  # log(a) - log(b)
+            return None
+    return found[1].strip("`")
+
+
 def as_product(factor: Factor) -> tuple[Factor, ...]:
     """The factors that multiply to this one: `a*b**2` is a, b, b."""
     node, source = factor.expression.root, factor.expression.source

@@ -6,7 +6,7 @@ from typing import Literal
 
 from causalcli.words import printable, printable_lines
 
-Tone = Literal["plain", "strong", "quiet", "good", "warn", "bad"]
+Tone = Literal["plain", "lead", "strong", "quiet", "good", "warn", "bad"]
 
 
 @dataclass(frozen=True)

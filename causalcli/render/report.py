@@ -7,12 +7,14 @@ from itertools import count
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from causalcli.render.blocks import Block
+from causalcli.render.blocks import Block, Hint
 from causalcli.render.html import to_html
 from causalcli.render.pages.estimate import title
 from causalcli.render.plots.style import to_svg
+from causalcli.render.report_answer import question
 from causalcli.render.report_parts import Picture
-from causalcli.render.report_sections import question, sections
+from causalcli.render.report_sections import sections
+from causalcli.render.report_wording import for_readers
 from causalcli.results.report import ReportResult
 from causalcli.words import printable
 
@@ -20,6 +22,7 @@ _SIGNATURE = '<meta name="generator" content="causal report">'
 
 
 def to_document(result: ReportResult) -> str:
+    result = for_readers(result)
     environment = Environment(
         loader=PackageLoader("causalcli.render"),
         autoescape=True,
@@ -52,7 +55,7 @@ def is_report(start: bytes) -> bool:
 
 
 def _block(block: Block) -> Markup:
-    return Markup(to_html([block]))
+    return Markup("" if isinstance(block, Hint) else to_html([block]))
 
 
 def _inline(picture: Picture, numbers: Iterator[int]) -> Markup:

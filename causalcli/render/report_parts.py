@@ -28,6 +28,7 @@ class Tiles:
     """Headline figures: a label, the figure, and a remark."""
 
     figures: Sequence[tuple[str, str, str]]
+    answers: int = 1  # so many come first, and stand out
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,7 @@ class Beside:
 
 
 Part = Block | Picture | Panel | Tiles | Folded | Beside
+
+
+def unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from causalcli.registry import design_named
 from causalcli.render.blocks import Cell, Heading, Paragraph, Row, TextTable
 from causalcli.render.pages.figures import contrast_text
+from causalcli.render.pages.phrases import arm_name, arm_text, by_name, treatment_name, under_arm
 from causalcli.render.report_parts import Folded, Part
 from causalcli.results.population import Baseline, Characteristic, Flow, Summary, Weights
 from causalcli.results.report import ReportResult
@@ -17,7 +18,7 @@ _IMBALANCED = 0.1
 
 
 def rows_section(result: ReportResult) -> Iterator[Part]:
-    for flow in result.flow:
+    for flow in (one for one in result.flow if one.lost or one.arms or len(result.flow) > 1):
         yield Heading(_titled("Flow of rows", flow.outcomes, result))
         yield _flow_table(flow, result)
         if len(flow.lost) > 1:
@@ -35,7 +36,7 @@ def rows_section(result: ReportResult) -> Iterator[Part]:
 
 
 def _titled(title: str, outcomes: Sequence[str], result: ReportResult) -> str:
-    return title if len(outcomes) == len(result.outcomes) else f"{title}, for {listed(outcomes)}"
+    return title if len(outcomes) == len(result.outcomes) else f"{title}, for {listed(map(result.named, outcomes))}"
 
 
 def _in_sight(table: TextTable, summary: str) -> Part:
@@ -44,23 +45,25 @@ def _in_sight(table: TextTable, summary: str) -> Part:
 
 def _flow_table(flow: Flow, result: ReportResult) -> TextTable:
     rows: list[Row] = [[Cell("read", "strong"), f"{flow.read:,}"]]
-    rows += [[f"less those {one.reason}", f"\N{MINUS SIGN}{one.rows:,}"] for one in flow.lost]
+    for one in flow.lost:
+        reason = one.reason if one.blank is None else f"missing {result.named(one.blank)}"
+        rows.append([f"less those {reason}", f"\N{MINUS SIGN}{one.rows:,}"])
     # A panel may yet set aside some units, and a cutoff uses only the rows near it.
     kept = "analysed" if design_named(result.design).compares_rows else "passed to the method"
     rows.append([Cell(kept, "strong"), f"{flow.used:,}"])
     if len(flow.arms) <= _MOST_IN_SIGHT:
-        rows += [[f"with {result.treatment} = {arm}", f"{count:,}"] for arm, count in flow.arms.items()]
+        rows += [[under_arm(result, arm), f"{count:,}"] for arm, count in flow.arms.items()]
     return TextTable(["step", "rows"], rows, "lr")
 
 
 def _baseline(baseline: Baseline, result: ReportResult) -> Iterator[Part]:
     arms = list(baseline.arms)[:_MOST_ARMS]
     header = ["characteristic", f"all ({baseline.rows:,})"]
-    header += [f"{result.treatment} = {arm} ({baseline.arms[arm]:,})" for arm in arms]
+    header += [f"{arm_text(result, arm)} ({baseline.arms[arm]:,})" for arm in arms]
     if arms:
         header.append("std. difference")
     if baseline.characteristics:
-        rows = [_characteristic(one, arms) for one in baseline.characteristics]
+        rows = [_characteristic(result.named(one.column), one, arms) for one in baseline.characteristics]
         yield _in_sight(TextTable(header, rows, "l" + "r" * (len(header) - 1)), "The table")
     notes = ["Mean (standard deviation), or count (percentage), among the rows analysed and with no weights."]
     if any(one.imputations for one in result.missing_data or ()):
@@ -68,14 +71,14 @@ def _baseline(baseline: Baseline, result: ReportResult) -> Iterator[Part]:
     if len(baseline.arms) > 2:
         notes.append("The standardised difference is the largest among the arms that are compared.")
     if len(arms) < len(baseline.arms):
-        notes.append(f"These are the first {len(arms)} of {len(baseline.arms)} arms; the JSON has them all.")
+        notes.append(f"These are the first {len(arms)} of {len(baseline.arms)} arms.")
     if baseline.left_out:
-        notes.append(f"There are too many levels of {listed(baseline.left_out)} to show.")
+        notes.append(f"There are too many levels of {listed(map(result.named, baseline.left_out))} to show.")
     yield Paragraph(" ".join(notes), "quiet")
 
 
-def _characteristic(one: Characteristic, arms: Sequence[str]) -> Row:
-    name = one.column if one.level is None else f"{one.column} = {one.level}"
+def _characteristic(column: str, one: Characteristic, arms: Sequence[str]) -> Row:
+    name = column if one.level is None else f"{column} = {one.level}"
     cells: list[str | Cell] = [
         name,
         *(_written(own, one.overall) for own in (one.overall, *map(one.arms.__getitem__, arms))),
@@ -109,12 +112,12 @@ def _weights_table(result: ReportResult) -> TextTable:
         ("weights", lambda same: listed(dict.fromkeys(one.method or given for one in same)))
     ]
     if any(len({one.outcome for one in same}) < len(result.outcomes) for same in sharing.values()):
-        labels.append(("outcome", lambda same: listed(dict.fromkeys(one.outcome for one in same))))
+        labels.append(("outcome", lambda same: listed(dict.fromkeys(result.named(one.outcome) for one in same))))
     if len({one.contrast for one in sharing} - {None}) > 1:
         labels.append(("contrast", lambda same: contrast_text(same[0].contrast) if same[0].contrast else ""))
     if result.by:
-        labels.append((result.by, lambda same: same[0].group or "all"))
-    labels.append((result.treatment, lambda same: same[0].arm or "all"))
+        labels.append((by_name(result), lambda same: same[0].group or "all"))
+    labels.append((treatment_name(result), lambda same: arm_name(result, same[0].arm) if same[0].arm else "all"))
     rows = [
         [
             *(read(same) for _, read in labels),

@@ -23,7 +23,15 @@ from causalcli.render.blocks import (
 )
 from causalcli.words import inert, printable
 
-_STYLES = {"plain": "", "strong": "bold", "quiet": "dim", "good": "green", "warn": "yellow", "bad": "bold red"}
+_STYLES = {
+    "plain": "",
+    "lead": "",
+    "strong": "bold",
+    "quiet": "dim",
+    "good": "green",
+    "warn": "yellow",
+    "bad": "bold red",
+}
 _WIDEST_PROSE = 100
 _LONGEST_UNBROKEN = 20
 

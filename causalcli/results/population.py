@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from causalcli.results.base import OPTIONAL
+from causalcli.results.base import HIDDEN, OPTIONAL
 
 
 @dataclass(frozen=True)
 class Loss:
     reason: str
     rows: int
+    blank: str | None = field(default=None, metadata=HIDDEN)  # the column that they lack
 
 
 @dataclass(frozen=True)

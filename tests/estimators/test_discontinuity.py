@@ -297,7 +297,7 @@ def test_the_bundled_spec_is_scored_drawn_and_reported(tmp_path):
     (cell,) = causalcli.study(spec, runs=20).cells
     assert cell.truth == 2 and abs(cell.bias) < 0.15
     result = causalcli.report(causalcli.simulate(spec), spec=spec, output=tmp_path / "report.html")
-    assert "The treatment about the cutoff" in (tmp_path / "report.html").read_text()
+    assert "The treatment on each side of the cutoff" in (tmp_path / "report.html").read_text()
     outcome, treatment = ((one.above.at_cutoff - one.below.at_cutoff) for one in result.records["binned"])
     assert outcome / treatment == approx(result.estimates[0].details["conventional"]["estimate"])
 

@@ -198,7 +198,7 @@ def test_the_gate_notices_a_curve_that_confounds_only_the_mediator():
 
 def test_the_report_has_its_sections():
     html = causalcli.report(made(), through="M", adjust="W", runs=3).html
-    assert "Direct and indirect effects" in html and "If something hidden affects both M and Y" in html
+    assert "The two paths" in html and "If something hidden affects both M and Y" in html
 
 
 @pytest.mark.parametrize(

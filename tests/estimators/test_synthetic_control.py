@@ -125,7 +125,10 @@ def test_the_report_and_the_plot(tmp_path):
     options = {"method": "sdid,synth", "by": "part", **PANEL}
     causalcli.report(rows, output=tmp_path / "r.html", **options)
     causalcli.estimate(rows, plot=tmp_path / "p.svg", **options)
-    assert "Synthetic control" in (tmp_path / "r.html").read_text() and "<svg" in (tmp_path / "p.svg").read_text()
+    assert (
+        "The treated and their synthetic control" in (tmp_path / "r.html").read_text()
+        and "<svg" in (tmp_path / "p.svg").read_text()
+    )
 
 
 def coverage(runs, method, **shape):

@@ -75,7 +75,7 @@ def test_the_page_has_every_part_and_the_number_that_statsmodels_finds(causal, f
     done = causal("report", "data.csv", "-s", "spec.yaml", "--benchmark", "W", "--multiples", "0.5")
     assert "Verdict: pass" in done.stdout and "Wrote report.html" in done.stdout
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
-    parts = ["answer", "graph", "rows", "estimates", "balance", "checks", "hidden", "reproduce"]
+    parts = ["answer", "estimates", "graph", "rows", "balance", "checks", "hidden", "reproduce"]
     assert list(page.sections)[1:] == parts
     assert len(page.figures) == 6
     assert "How would Y differ if T were 1 rather than 0?" in page.sections["head"]
@@ -127,19 +127,19 @@ def test_a_rejected_set_gives_no_answer(rows, write):
 @pytest.mark.parametrize(
     ("options", "figures", "section", "said"),
     [
-        ({}, 3, "balance", "Nothing is adjusted for"),
-        ({"adjust": "W"}, 5, "graph", "No spec was given"),
-        ({"adjust": "W", "treatment": "dose"}, 3, "balance", "is a dose"),
-        ({"adjust": "W", "instrument": "Z"}, 1, "hidden", "iv already allows"),
-        ({"adjust": "W", "instrument": "mass"}, 1, "balance", "does not rest on"),
+        ({}, 3, "reproduce", "Nothing is adjusted for"),
+        ({"adjust": "W"}, 5, "reproduce", "No spec was given"),
+        ({"adjust": "W", "treatment": "dose"}, 3, "reproduce", "is a dose"),
+        ({"adjust": "W", "instrument": "Z"}, 1, "reproduce", "iv already allows"),
+        ({"adjust": "W", "instrument": "mass"}, 1, "reproduce", "does not rest on"),
         ({"adjust": "W", "instrument": "Z", "method": "iv,ols"}, 5, "hidden", "about the ols estimate"),
-        ({"adjust": "W", "fixed_effects": "site"}, 3, "balance", "within a group"),
+        ({"adjust": "W", "fixed_effects": "site"}, 3, "reproduce", "within a group"),
         ({"adjust": "W,C(site)", "cluster": "region"}, 5, "balance", "C(site) has too many levels"),
         ({"adjust": "W", "method": "aipw,ipw,matching"}, 5, "balance", "aipw and ipw"),
         ({"adjust": "W", "treatment": "arm"}, 9, "hidden", "low vs control"),
         ({"adjust": "W", "by": "region", "weights": "mass"}, 13, "hidden", "only the 3 least robust"),
-        ({"adjust": "W", "outcome": "event", "scale": "odds-ratio"}, 5, "estimates", "odds ratio of event"),
-        ({"adjust": "W", "outcome": "event", "treatment": "dose", "scale": "ratio"}, 1, "hidden", "no arm means"),
+        ({"adjust": "W", "outcome": "event", "scale": "odds-ratio"}, 5, "answer", "odds ratio of event"),
+        ({"adjust": "W", "outcome": "event", "treatment": "dose", "scale": "ratio"}, 1, "reproduce", "no arm means"),
     ],
 )
 def test_each_kind_of_analysis_gets_its_figures_or_a_reason(rows, options, figures, section, said):

@@ -1,30 +1,17 @@
 """With the dose and the outcome both on a log scale, a slope is an elasticity."""
 
 import math
-import re
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from causalcli.expressions.terms import logged
 from causalcli.inference.finding import Finding
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import bare, number
 
 if TYPE_CHECKING:
     from causalcli.render.pages.figures import Written
-
-
-def logged(label: str) -> str | None:
-    """What `label` is the natural log of, if it is one."""
-    found = re.fullmatch(r"(?:np\.)?log\((.+)\)", label.strip())
-    if found is None:
-        return None
-    depth = 0
-    for letter in found[1]:
-        depth += (letter == "(") - (letter == ")")
-        if depth < 0:  # log(a) - log(b)
-            return None
-    return found[1].strip("`")
 
 
 def with_elasticity(finding: Finding, effect: Effect) -> Effect:

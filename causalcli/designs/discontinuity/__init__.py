@@ -54,6 +54,7 @@ class CutoffOptions:
 class LocalLinear(Method):
     name = "rd"
     summary = "local linear regression on each side of a cutoff"
+    title = "regression discontinuity"
     estimands = ("at-cutoff",)
     treatments = ("binary", "dose")
     errors = ("nearest-neighbour", "hc3", "hc1")
@@ -164,10 +165,10 @@ class Discontinuity(Design):
     def comparisons(self, findings: Findings) -> tuple[Sequence[Balance], str | None]:
         return (), "Rows need be alike only at the cutoff. The density and balance checks test that."
 
-    def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
-        from causalcli.designs.discontinuity.picture import report_section
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
+        from causalcli.designs.discontinuity.picture import report_pictures
 
-        return {"At the cutoff": report_section(result)}
+        return report_pictures(result)
 
     def picture(self, result: EstimateResult) -> Figure:
         from causalcli.designs.discontinuity.picture import titled_figure

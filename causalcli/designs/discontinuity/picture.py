@@ -33,24 +33,28 @@ def titled_figure(result: EstimateResult) -> Figure:
     return figure
 
 
-def report_section(result: EstimateResult) -> list[Part]:
+def report_pictures(result: EstimateResult) -> list[Part]:
     records = result.records["binned"]
     caption = "Dots are means in bins, out to four bandwidths. The lines are fitted within the shaded bandwidth."
     if result.adjust:
         caption += " Both are adjusted for the covariates."
     if len(records) > _MOST_PANELS:
         caption += f" Only the first {_MOST_PANELS} of {len(records)} pictures are shown."
+    is_alone = len(records) == 1
     pictures = [
-        Picture(partial(_figure, result, (record,)), f"The {record.response} about the cutoff", caption)
-        for record in records[:_MOST_PANELS]
+        Picture(partial(_figure, result, (one,)), f"The {one.response} on each side of the cutoff", caption, is_alone)
+        for one in records[:_MOST_PANELS]
     ]
-    return [Beside(pictures[start : start + 2]) for start in range(0, len(pictures), 2)]
+    return [*pictures] if is_alone else [Beside(pictures[start : start + 2]) for start in range(0, len(pictures), 2)]
 
 
 def _figure(result: EstimateResult, records: tuple[Binned, ...]) -> Figure:
     columns = 1 if len(records) <= 2 else 2
     rows = -(-len(records) // columns)
-    figure = Figure(figsize=(WIDTH * columns, _PANEL_HEIGHT * rows), layout="constrained")
+    figure = Figure(
+        figsize=(WIDTH * columns + (1.2 if len(result.records["binned"]) == 1 else 0), _PANEL_HEIGHT * rows),
+        layout="constrained",
+    )
     for place, record in enumerate(records, 1):
         _panel(figure.add_subplot(rows, columns, place), result, record)
     return figure

@@ -212,6 +212,11 @@ class Experiment(Randomised, CrossSection):
 
         return list(readout(result))
 
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
+        from causalcli.designs.experiment.picture import report_picture
+
+        return [report_picture(result)]
+
     def picture(self, result: EstimateResult) -> Figure:
         from causalcli.designs.experiment.picture import readout_figure
 

@@ -6,7 +6,7 @@ from causalcli.designs.experiment.records import Arm, Precision
 from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Row, TextTable
 from causalcli.render.pages.estimate import effects_table
 from causalcli.render.pages.figures import figure_formats, interval_text
-from causalcli.render.pages.phrases import by_name, treatment_name, where_text
+from causalcli.render.pages.phrases import arm_name, by_name, is_yes_or_no, treatment_name, where_text
 from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import number, p_value, plural
 
@@ -50,7 +50,7 @@ def _keys(result: EstimateResult, effects: Sequence[Effect]) -> list[Column]:
         keys.append(("method", lambda one: Cell(one.method, "strong" if one.method == result.answer else "plain")))
     if effects[0].group is not None:
         keys.append((by_name(result), lambda one: str(one.group)))
-    return [*keys, ("arm", lambda one: one.contrast[0] if one.contrast else "")]
+    return [*keys, ("arm", lambda one: arm_name(result, one.contrast[0]) if one.contrast else "")]
 
 
 def _table(keys: Sequence[Column], figures: Sequence[Column], effects: Sequence[Effect]) -> TextTable:
@@ -69,7 +69,7 @@ def _effects(result: EstimateResult, effects: Sequence[Effect]) -> TextTable:
         return written[effect.outcome](value) if effect.scale == "difference" else number(value)
 
     figures: list[Column] = [
-        (f"{baseline} mean" if baseline[:1].isalpha() else f"mean at {baseline}", mean),
+        (_mean_title(result, baseline), mean),
         (scale_name(first), lambda one: written[one.outcome](one.estimate)),
         (f"{result.level * 100:g}% interval", lambda one: interval_text(one, written[one.outcome])),
         (
@@ -78,6 +78,12 @@ def _effects(result: EstimateResult, effects: Sequence[Effect]) -> TextTable:
         ),
     ]
     return _table(_keys(result, effects), figures, effects)
+
+
+def _mean_title(result: EstimateResult, baseline: str) -> str:
+    if is_yes_or_no(result):
+        return f"mean if {arm_name(result, baseline)}"
+    return f"{baseline} mean" if baseline[:1].isalpha() else f"mean at {baseline}"
 
 
 def scale_name(effect: Effect) -> str:
@@ -104,7 +110,8 @@ def arm_sizes(result: EstimateResult) -> TextTable:
     arms = arms_of(result)
     total = max(sum(arm.assigned for arm in arms), 1)
     rows: list[Row] = [
-        [arm.arm, f"{arm.assigned:,}", f"{arm.assigned / total:.1%}", f"{arm.planned:.1%}"] for arm in arms
+        [arm_name(result, arm.arm), f"{arm.assigned:,}", f"{arm.assigned / total:.1%}", f"{arm.planned:.1%}"]
+        for arm in arms
     ]
     return TextTable(["arm", f"{plural(arms[0].unit, 2)} assigned", "share", "planned"], rows, "lrrr")
 

@@ -2,17 +2,27 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causalcli.designs.experiment.page import scale_name
 from causalcli.render.pages.figures import figure_formats
-from causalcli.render.pages.phrases import arm_name, by_name, treatment_name
+from causalcli.render.pages.phrases import arm_name, arm_text, by_name, effect_axis, treatment_name
 from causalcli.render.plots.forest import MAX_EFFECTS, scale_axis
 from causalcli.render.plots.labels import WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
+from causalcli.render.report_parts import Picture
 from causalcli.results.estimate import Effect, EstimateResult
+
+
+def report_picture(result: EstimateResult) -> Picture:
+    first = result.quoted[0]
+    assert first.contrast is not None
+    baseline = arm_text(result, first.contrast[1])
+    caption = f"Each is measured against the baseline ({baseline}). The upright line marks no effect."
+    return Picture(partial(readout_figure, result, titled=False), "The effects", caption, natural=True)
 
 
 def readout_figure(result: EstimateResult, *, titled: bool = True) -> Figure:
@@ -24,7 +34,9 @@ def readout_figure(result: EstimateResult, *, titled: bool = True) -> Figure:
     for effect in sorted(drawn, key=lambda one: places[one.outcome, one.contrast]):  # segments follow their metric
         panels.setdefault(effect.outcome if first.scale == "difference" else "", []).append(effect)
     counts = [len(effects) for effects in panels.values()]
-    figure = Figure(figsize=(WIDTH + 1.4, 0.7 + 0.65 * len(counts) + 0.36 * sum(counts)), layout="constrained")
+    figure = Figure(
+        figsize=(WIDTH + 1.4, (0.7 if titled else 0.4) + 0.75 * len(counts) + 0.36 * sum(counts)), layout="constrained"
+    )
     every = figure.subplots(len(counts), squeeze=False, height_ratios=counts)[:, 0]
     for axes, effects in zip(every, panels.values(), strict=True):
         _panel(axes, effects, result)
@@ -36,7 +48,8 @@ def readout_figure(result: EstimateResult, *, titled: bool = True) -> Figure:
             figure, f"Effect of {treatment_name(result)}: {tried if len(arms) == 1 else 'each arm'} against {baseline}"
         )
     kind = "confidence sequences" if "sequential" in first.details else "intervals"
-    notes = f"{result.level * 100:g}% {kind}; filled where the adjusted p-value is below {1 - result.level:.3g}"
+    tested = "p-value" if first.p_adjusted is None else "adjusted p-value"
+    notes = f"{result.level * 100:g}% {kind}; filled where the {tested} is below {1 - result.level:.3g}"
     if len(drawn) < len(quoted):
         notes += f"\n{len(drawn)} of {len(quoted):,} effects"
     figure.supxlabel(notes, x=0.01, ha="left", color=GREY, size="small")
@@ -62,9 +75,7 @@ def _panel(axes: Axes, effects: Sequence[Effect], result: EstimateResult) -> Non
     for label, effect in zip(axes.get_yticklabels(), effects, strict=True):
         label.set_color(INK if effect.group is None else GREY)
     axes.set_ylim(len(effects) - 0.4, -0.6)
-    axes.set_xlabel(
-        wrapped(f"effect on {result.named(first.outcome)}", 40) if first.scale == "difference" else scale_name(first)
-    )
+    axes.set_xlabel(wrapped(effect_axis(result, first), 48) if first.scale == "difference" else scale_name(first))
     axes.tick_params(axis="y", length=0, pad=7)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from causalcli.designs.experiment import BALANCE, OWN_CHECKS
+from causalcli.designs.experiment import OWN_CHECKS
 from causalcli.designs.experiment.page import arms_of
 from causalcli.render.blocks import Paragraph, Tone
 from causalcli.render.report_parts import Part
@@ -20,8 +20,6 @@ def randomisation(result: ReportResult) -> Iterator[Part]:
         "Either tends to show in the arms' sizes, or in their covariates."
     )
     for check in result.checks:
-        if check.name == BALANCE and check.verdict == "skipped":
-            yield Paragraph("No covariates were given, so their balance was not tested.", "quiet")
-        elif check.name in OWN_CHECKS:
+        if check.name in OWN_CHECKS:
             tested = "" if check.p_value is None else f" (p-value {p_value(check.p_value)})"
             yield Paragraph(f"{check.message}{tested}", _TONES.get(check.verdict, "plain"))

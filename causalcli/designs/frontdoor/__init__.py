@@ -35,6 +35,7 @@ class FrontDoorOptions:
 class FrontDoorFormula(Method):
     name = "frontdoor"
     summary = "through the mediators"
+    title = "the front-door formula"
     estimands = ("ate",)
     treatments = ("binary", "dose")
     errors = ("sandwich",)

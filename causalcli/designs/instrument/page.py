@@ -25,7 +25,7 @@ def first_stages(result: EstimateResult) -> Iterator[Block]:
         if effect.interval_type:
             sentences.append(_INTERVALS[effect.interval_type])
         if (count := len(effect.first_stage or ())) > _MOST_SHOWN:
-            sentences.append(f"These are the first {_MOST_SHOWN} of {count:,} instruments; the JSON has them all.")
+            sentences.append(f"These are the first {_MOST_SHOWN} of {count:,} instruments.")
         yield Paragraph(" ".join(sentences))
 
 

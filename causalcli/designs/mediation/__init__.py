@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from causalcli.question.question import Question
     from causalcli.question.resolver import Resolver
     from causalcli.render.blocks import Block
+    from causalcli.render.pages.figures import Written
     from causalcli.render.report_parts import Part
     from causalcli.results.base import Notice
     from causalcli.results.estimate import Balance, Effect, EstimateResult, Key, TrueEffect
@@ -52,6 +53,7 @@ class MediationOptions:
 class MediationFormula(Method):
     name = "mediation"
     summary = "direct and indirect effects"
+    title = "the mediation formula"
     estimands = ("ate",)
     treatments = ("binary", "many-level", "dose")
     errors = ("sandwich",)
@@ -158,6 +160,16 @@ class Mediation(CrossSection):
 
         return to_score(truths, key)
 
+    def is_headline(self, effect: Effect) -> bool:
+        from causalcli.designs.mediation.paths import path_of
+
+        return path_of(effect) == "total"
+
+    def statement(self, result: EstimateResult, effect: Effect, written: Written) -> str:
+        from causalcli.designs.mediation.page import statement
+
+        return statement(result, effect)
+
     def assumption(self, result: EstimateResult, effect: Effect) -> str:
         from causalcli.designs.mediation.page import assumption
 
@@ -168,10 +180,10 @@ class Mediation(CrossSection):
 
         return details(result)
 
-    def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
         from causalcli.designs.mediation.pictures import report_parts
 
-        return {"Direct and indirect effects": report_parts(result)}
+        return report_parts(result)
 
     def picture(self, result: EstimateResult) -> Figure:
         from causalcli.designs.mediation.pictures import paths_figure

@@ -16,8 +16,6 @@ from causalcli.render.pages.phrases import outcome_name, treatment_name
 from causalcli.results.estimate import Effect, EstimateResult, Key
 from causalcli.words import bare, listed, number
 
-_MOST_SPELLED_OUT = 3
-
 Split = Mapping[str, Effect]  # by path
 
 
@@ -42,12 +40,6 @@ def splits(result: EstimateResult) -> list[Split]:
 
 
 def assumption(result: EstimateResult, effect: Effect) -> str:
-    accepted = [split for split in splits(result) if not result.is_rejected(split["total"])]
-    sentences = [_statement(result, split) for split in accepted] if len(accepted) <= _MOST_SPELLED_OUT else []
-    return " ".join([*sentences, _condition(result, effect)])
-
-
-def _condition(result: EstimateResult, effect: Effect) -> str:
     if effect.supported is False:
         return "The arms overlap too little for the data to support this."
     if result.adjustment_valid:
@@ -61,8 +53,8 @@ def _condition(result: EstimateResult, effect: Effect) -> str:
     )
 
 
-def _statement(result: EstimateResult, split: Split) -> str:
-    total, mediator = split["total"], mediator_name(result)
+def statement(result: EstimateResult, total: Effect) -> str:
+    split, mediator = next(one for one in splits(result) if one["total"] is total), mediator_name(result)
     written = figure_formats(result)[total.outcome]
     indirect, direct = (written(split[path].estimate) for path in ("indirect", "direct"))
     parts = f"Of that, {indirect} passes through {mediator} and {direct} does not."

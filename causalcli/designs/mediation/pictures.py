@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from causalcli.designs.mediation.page import Split, mediator_name, splits
 from causalcli.designs.mediation.sensitivity import MediatorResult
 from causalcli.render.pages.figures import figure_formats
-from causalcli.render.pages.phrases import treatment_name
+from causalcli.render.pages.phrases import effect_axis, treatment_name
 from causalcli.render.plots.forest import comparison_of, key_text
 from causalcli.render.plots.labels import SMALL, WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, ORANGE, SKY
@@ -26,7 +26,7 @@ def report_parts(result: EstimateResult) -> list[Part]:
 def paths_figure(result: EstimateResult, *, titled: bool = False) -> Figure:
     every = splits(result)
     shown = every[:_MOST_PANELS]
-    figure = Figure(figsize=(WIDTH + 0.6, 0.4 + 1.9 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(WIDTH + 1.2, 0.4 + 1.9 * len(shown)), layout="constrained")
     for axes, split in zip(figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
         _panel(axes, result, split)
     notes = [f"{result.level * 100:g}% intervals"] if titled else []
@@ -61,9 +61,7 @@ def _panel(axes: Axes, result: EstimateResult, split: Split) -> None:
     axes.set_ylim(2.6, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    scale = "difference in" if total.scale == "difference" else f"{total.scale.replace('-', ' ')} of"
-    per = ", per unit" if total.contrast is None else ""
-    axes.set_xlabel(wrapped(f"{scale} {result.named(total.outcome)}{per}", 40))
+    axes.set_xlabel(wrapped(effect_axis(result, total), 48))
     axes.set_title(fitted(key_text(result, comparison_of(total)._replace(coordinates=())), 42))
 
 

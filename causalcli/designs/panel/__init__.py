@@ -225,18 +225,21 @@ class PanelDesign(Design):
     def comparisons(self, findings: Findings) -> tuple[Sequence[Balance], str | None]:
         return (), "The treated may differ from their controls in level. What must be alike is their trend."
 
-    def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
-        from causalcli.designs.panel.page import event_study_section
-        from causalcli.designs.panel.synthetic.page import gap_section
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
+        from causalcli.designs.panel.page import event_study_picture, has_event_study
+        from causalcli.designs.panel.synthetic.page import gap_picture
 
-        sections = {"Event study": event_study_section(result)} if "event_study" in result.series else {}
-        return sections | ({"Synthetic control": gap_section(result)} if "gaps" in result.records else {})
+        pictures = [event_study_picture(result)] if has_event_study(result) else []
+        if "gaps" in result.records:
+            pictures.insert(0 if "donors" in result.quoted[0].details else len(pictures), gap_picture(result))
+        return pictures or super().report_pictures(result)
 
     def picture(self, result: EstimateResult) -> Figure:
+        from causalcli.designs.panel.page import has_event_study
         from causalcli.designs.panel.pictures import event_study_figure
 
         if "donors" in result.quoted[0].details:
             from causalcli.designs.panel.synthetic.pictures import gap_figure
 
             return gap_figure(result, titled=True)
-        return event_study_figure(result, titled=True)
+        return event_study_figure(result, titled=True) if has_event_study(result) else super().picture(result)

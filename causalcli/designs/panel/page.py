@@ -1,7 +1,7 @@
 """What a page and a report say of a difference-in-differences."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from causalcli.results.estimate import EstimateResult
 from causalcli.words import counted
 
 if TYPE_CHECKING:
-    from causalcli.render.report_parts import Part
+    from causalcli.render.report_parts import Picture
 
 
 def who_is_compared(result: EstimateResult) -> Iterator[Paragraph]:
@@ -21,7 +21,7 @@ def who_is_compared(result: EstimateResult) -> Iterator[Paragraph]:
     units, controls = effects[0].details["units"], effects[0].details["controls"]
     who = "units that are never treated" if controls == "never" else "units that are not yet treated, or never are"
     text = f"The controls are {who}."
-    if adds_to_answer(result, result.series.get("event_study", ())):
+    if has_event_study(result):
         text += " Event time -1, the last period before a unit starts, is the base."
     if all(effect.details["units"] == units for effect in effects) and not result.by:
         never = f"{units['never_treated']:,}" if units["never_treated"] else "none"
@@ -31,15 +31,21 @@ def who_is_compared(result: EstimateResult) -> Iterator[Paragraph]:
     yield Paragraph(text, "quiet")
 
 
-def event_study_section(result: EstimateResult) -> "Sequence[Part]":
-    from causalcli.designs.panel.pictures import MOST_PLOTS, event_studies, event_study_figure
+def has_event_study(result: EstimateResult) -> bool:
+    """With two periods there is only the overall effect."""
+    return adds_to_answer(result, result.series.get("event_study", ()))
+
+
+def event_study_picture(result: EstimateResult) -> "Picture":
+    from causalcli.designs.panel.pictures import MOST_PLOTS, event_studies, event_study_figure, event_study_notes
     from causalcli.render.report_parts import Picture
 
-    caption = (
-        "Each point is the gap between the treated and their controls, less the gap just before the start. If trends "
-        f"are parallel, those on the left lie near zero. Lines are {result.level * 100:g}% intervals, and the pale "
-        "bars hold for all periods at once. A cross rests on a single unit, and has no interval."
-    )
+    sentences = [
+        "Each point is the gap between the treated and their controls, less the gap just before the start.",
+        "If trends are parallel, those on the left lie near zero.",
+        *event_study_notes(result),
+    ]
     if len(event_studies(result)) > MOST_PLOTS:
-        caption += f" These are the first {MOST_PLOTS}; the table has them all."
-    return [Picture(partial(event_study_figure, result), "The effect by time since the start", caption, natural=True)]
+        sentences.append(f"These are the first {MOST_PLOTS}; the table has them all.")
+    title = "The effect by time since the start"
+    return Picture(partial(event_study_figure, result), title, " ".join(sentences), natural=True)

@@ -1,6 +1,6 @@
 """The event study, and how the effect's bounds open as trends depart from parallel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from causalcli.designs.panel.did import EVENT_STUDY
+from causalcli.expressions.values import Floats
 from causalcli.render.pages.phrases import group_text, treatment_name
 from causalcli.render.plots.labels import fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
@@ -38,15 +39,39 @@ def event_study_figure(result: EstimateResult, *, titled: bool = False) -> Figur
         axes.set_ylabel(wrapped(f"effect on {result.named(outcome)}", 32))
         if group is not None:
             axes.set_title(fitted(group_text(result, group), 50))
-    label = "periods since the start"
+    axes.set_xlabel("periods since the start")
     if titled:
-        label += f"\nLines are {result.level * 100:g}% intervals; the pale bars hold for all periods at once."
-        if any(np.isnan(effect.se) for _, effects in shown for effect in effects):
-            label += "\nA cross rests on a single unit, and has no interval."
         some = f" (the first {len(shown)} of {len(studies)})" if len(shown) < len(studies) else ""
         set_title(figure, f"Event study of {treatment_name(result)}{some}")
-    axes.set_xlabel(label)
+        figure.supxlabel("\n".join(event_study_notes(result)), x=0.01, ha="left", color=GREY, size="small")
     return figure
+
+
+def event_study_notes(result: EstimateResult) -> Iterator[str]:
+    """On the marks that the picture has."""
+    studies = list(event_studies(result).values())[:MOST_PLOTS]
+    lacks_error = [np.isnan(effect.se) for effects in studies for effect in effects]
+    if not all(lacks_error):
+        yield f"Lines are {result.level * 100:g}% intervals; the pale bars hold for all periods at once."
+    if any(lacks_error):
+        yield "A cross rests on a single unit, and has no interval."
+    for effects in studies:
+        bottom, top = _view(effects)
+        if any(one.details["band_low"] < bottom or one.details["band_high"] > top for one in effects):
+            yield "An arrow marks a bar that runs off the plot."
+            return
+
+
+def _view(effects: Sequence[Effect]) -> tuple[float, float]:
+    """A far period that rests on two units has a band that would flatten all the rest, so it may be cut."""
+    points = [0.0, *(one.estimate for one in effects)]
+    bands = np.array([[one.details["band_low"], one.details["band_high"]] for one in effects])
+    bottom, top = min(points), max(points)
+    if len(finite := bands[np.isfinite(bands).all(axis=1)]):
+        room = 1.5 * float(np.median(finite[:, 1] - finite[:, 0]))
+        bottom, top = float(np.clip(finite.min(), bottom - room, bottom)), float(np.clip(finite.max(), top, top + room))
+    margin = 0.05 * (top - bottom) or 1
+    return bottom - margin, top + margin
 
 
 def _draw_event_study(axes: Axes, effects: Sequence[Effect]) -> None:
@@ -63,12 +88,19 @@ def _draw_event_study(axes: Axes, effects: Sequence[Effect]) -> None:
         axes.vlines(times[own], low[own], high[own], color=colour, linewidth=size / 4)
         for shown, marker in ((own & np.isfinite(low), "o"), (own & np.isnan(low), "x")):
             axes.plot(times[shown], estimate[shown], marker, color=colour, markersize=size)
-    # A far period that rests on two units has a band that would flatten all the rest.
-    if np.isfinite(low).any():
-        room = 1.5 * float(np.nanmedian(band_high - band_low))
-        bottom, top = axes.get_ylim()
-        axes.set_ylim(max(bottom, min(estimate.min(), 0) - room), min(top, max(estimate.max(), 0) + room))
+    axes.set_ylim(*_view(effects))
+    mark_clipped(axes, times, band_low, band_high)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def mark_clipped(axes: Axes, places: Floats, lows: Floats, highs: Floats) -> bool:
+    """An arrow at the edge, at each place where something runs off the plot. Also says whether there is any."""
+    bottom, top = axes.get_ylim()
+    sides = ((bottom, "v", places[lows < bottom]), (top, "^", places[highs > top]))
+    for edge, arrow, beyond in sides:
+        if len(beyond):
+            axes.plot(beyond, np.full(len(beyond), edge), arrow, color=GREY, markersize=4.5, clip_on=False)
+    return any(len(beyond) for _, _, beyond in sides)
 
 
 def breakdown_figure(result: "BreakdownResult", *, titled: bool = False) -> Figure:

@@ -233,10 +233,15 @@ class Survival(Design):
 
         return details(result)
 
-    def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
-        from causalcli.designs.survival.pictures import report_section
+    def report_pictures(self, result: ReportResult) -> Sequence[Part]:
+        from causalcli.designs.survival.pictures import report_pictures
 
-        return {"Risk over time": report_section(result)}
+        return report_pictures(result)
+
+    def report_sections(self, result: ReportResult) -> Mapping[str, Sequence[Part]]:
+        from causalcli.designs.survival.pictures import risks_table
+
+        return {"Risks": [risks_table(result)]}
 
     def picture(self, result: EstimateResult) -> Figure:
         from causalcli.designs.survival.pictures import curves_figure

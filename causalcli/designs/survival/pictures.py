@@ -15,10 +15,11 @@ from causalcli.render.pages.figures import coordinate_text, figure_formats
 from causalcli.render.pages.phrases import arm_name, arm_text, by_name, group_text, treatment_name
 from causalcli.render.plots.labels import SMALL, WIDTH, fitted, wrapped
 from causalcli.render.plots.style import SERIES
-from causalcli.render.report_parts import Beside, Part, Picture
+from causalcli.render.report_parts import Part, Picture
 from causalcli.results.estimate import EstimateResult
 
 _MOST_PANELS, _MOST_CURVES = 4, len(SERIES)
+_APART = 0.014  # of the axis, so that no bar hides another
 _HEIGHT, _LINE = 2.7, 0.2  # inches, of a panel and of a row of numbers
 
 
@@ -30,7 +31,7 @@ def curves_figure(result: EstimateResult) -> Figure:
             groups.setdefault(curve.group, []).append(curve)
     panels = [curves[:_MOST_CURVES] for curves in groups.values()][:_MOST_PANELS]
     heights = [height for curves in panels for height in (_HEIGHT, _LINE * len(curves))]
-    figure = Figure(figsize=(WIDTH + 0.8, sum(heights) + 1.1 * len(panels)), layout="constrained")
+    figure = Figure(figsize=(WIDTH + 1.4, sum(heights) + 1.1 * len(panels)), layout="constrained")
     pairs = figure.subplots(len(heights), height_ratios=heights).reshape(-1, 2)
     for (above, below), curves in zip(pairs, panels, strict=True):
         _draw(above, curves, result)
@@ -52,15 +53,16 @@ def _draw(axes: Axes, curves: Sequence[Curve], result: EstimateResult) -> None:
         label, dashes = fitted(_label(curve, curves, result), 40), "--" if place % 2 else "-"
         axes.step(curve.time, curve.risk, dashes, where="post", color=colour, label=label)
         for one in curve.horizons:
-            axes.plot([one.at, one.at], [one.ci_low, one.ci_high], "_-", color=colour, linewidth=1, markersize=7)
-            axes.plot([one.at], [one.risk], "o", color=colour, markersize=3.5)
+            at = one.at + _APART * last * (place - (len(curves) - 1) / 2)
+            axes.plot([at, at], [one.ci_low, one.ci_high], "_-", color=colour, linewidth=1, markersize=5)
+            axes.plot([at], [one.risk], "o", color=colour, markersize=3.5)
     ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, last)
     axes.set_xticks([tick for tick in ticks if 0 <= tick <= last * (1 + 1e-9)])
     axes.set(xlim=(-0.06 * last, 1.06 * last), ylim=(0, None), xlabel=wrapped(result.named(result.outcome), 50))
     axes.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:g}%")
     axes.grid(axis="y")
     axes.legend(loc="upper left", fontsize=SMALL)
-    how = f"adjusted by {result.answer}" if result.adjust else "unadjusted"
+    how = "adjusted" if result.adjust else "unadjusted"
     if result.answer in result.rejected_methods:
         how += " (not causal)"
     where = "" if curves[0].group is None else f"\n{fitted(group_text(result, curves[0].group), 40)}"
@@ -79,15 +81,15 @@ def _count(axes: Axes, above: Axes, curves: Sequence[Curve], result: EstimateRes
     axes.set_title(fitted(f"Number at risk, by {treatment_name(result)}", 60), fontsize=SMALL, pad=2)
 
 
-def report_section(result: EstimateResult) -> list[Part]:
+def report_pictures(result: EstimateResult) -> list[Part]:
     caption = (
         f"The share that would have had the event under each treatment. Bars are {result.level * 100:g}% intervals. "
         "The numbers at risk count each arm's own rows, unweighted."
     )
-    return [Beside([Picture(partial(curves_figure, result), "Risk curves", caption), _risks_table(result)])]
+    return [Picture(partial(curves_figure, result), "Risk curves", caption, natural=True)]
 
 
-def _risks_table(result: EstimateResult) -> TextTable:
+def risks_table(result: EstimateResult) -> TextTable:
     curves = [curve for curve in result.records["curves"] if curve.method == result.answer]
     written, by = figure_formats(result)[result.outcome], [by_name(result)] if result.by else []
     rows = [

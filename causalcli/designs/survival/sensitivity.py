@@ -71,7 +71,9 @@ class EValues(Sensitivity):
             yield from _blocks(result, own)
             if own[0] == result.e_values[-1]:
                 caption = "A confounder on or beyond a curve could explain away the risk ratio at that time."
-                yield Picture(partial(self.picture, result), "What a hidden confounder would need", caption)
+                yield Picture(
+                    partial(self.picture, result), "What a hidden confounder would need", caption, natural=True
+                )
 
     def picture(self, result: SensitivityResult) -> Figure:
         assert isinstance(result, RiskSensitivityResult)

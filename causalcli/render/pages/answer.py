@@ -1,7 +1,8 @@
 """An estimate in plain sentences."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from causalcli.registry import design_named
@@ -15,19 +16,33 @@ _MOST_SENTENCES = 3
 _WHOSE = {"att": " among the treated", "atc": " among the controls", "ato": " among rows that could be in either arm"}
 
 
-def answer_sentences(result: EstimateResult) -> Iterator[str]:
-    effects = [effect for effect in result.quoted if not result.is_rejected(effect)]
+def headlines(result: EstimateResult) -> list[Effect]:
+    """The effects that the answer speaks of."""
+    design = design_named(result.design)
+    return [effect for effect in result.quoted if design.is_headline(effect) and not result.is_rejected(effect)]
+
+
+def statements(result: EstimateResult, effects: Sequence[Effect]) -> list[str]:
     formats, design = figure_formats(result), design_named(result.design)
-    if effects:
-        spelled_out = effects if len(effects) <= _MOST_SENTENCES else []
-        found = [design.statement(result, effect, formats[effect.outcome]) for effect in spelled_out]
-        supported = [effect for effect in effects if effect.supported is not False]
-        assumption = result.assumption or design.assumption(result, (supported or effects)[0]) + repair_assumption(
-            result
-        )
-        if 0 < len(supported) < len(effects):
-            assumption += " The arms overlap too little for the effects that are marked as unsupported."
-        yield " ".join([*found, assumption]) if found else assumption.replace("This is", "Each effect is", 1)
+    return [design.statement(result, effect, formats[effect.outcome]) for effect in effects]
+
+
+def assumption_sentence(result: EstimateResult, *, of_each: bool) -> str:
+    effects = [effect for effect in result.quoted if not result.is_rejected(effect)]
+    supported = [effect for effect in effects if effect.supported is not False]
+    own = design_named(result.design).assumption
+    assumption = result.assumption or own(result, (supported or effects)[0]) + repair_assumption(result)
+    if 0 < len(supported) < len(effects):
+        assumption += " The arms overlap too little for the effects that are marked as unsupported."
+    if not of_each:
+        return assumption
+    return re.sub("^This is( causal)?", lambda found: "Each effect is causal" if found[1] else "Each is", assumption)
+
+
+def answer_sentences(result: EstimateResult) -> Iterator[str]:
+    if effects := headlines(result):
+        found = statements(result, effects) if len(effects) <= _MOST_SENTENCES else []
+        yield " ".join([*found, assumption_sentence(result, of_each=not found)])
 
 
 def further_sentences(result: EstimateResult) -> Iterator[str]:

@@ -49,7 +49,7 @@ def facts(result: EstimateResult) -> Facts:
         ("counts", result.counts),
         ("rows", _rows_text(result.rows, each=len({one.rows.used for one in result.outcomes}) > 1)),
         *repair_facts(result),
-        ("arms", _arms_text(*sizes.values()) if _fit_in_a_line(sizes) else None),
+        ("arms", _arms_text(result, *sizes.values()) if _fit_in_a_line(sizes) else None),
         *_models(result),
         ("counts as 1", listed(f"{name} = {label}" for name, label in result.events.items())),
         *((title, ", ".join(labels)) for title, labels in result.columns.items()),
@@ -109,8 +109,8 @@ def _fit_in_a_line(sizes: Mapping[tuple[str, str | None], ArmSizes]) -> bool:
     return len(sizes) == 1 and all(len(arms) <= _MOST_ARMS_IN_A_LINE for arms in sizes.values())
 
 
-def _arms_text(arms: ArmSizes) -> str:
-    return "; ".join(f"{arm}: {_size_text(*size)}" for arm, size in arms.items())
+def _arms_text(result: EstimateResult, arms: ArmSizes) -> str:
+    return "; ".join(f"{arm_name(result, arm)}: {_size_text(*size)}" for arm, size in arms.items())
 
 
 def _size_text(rows: int, events: int | None) -> str:
@@ -214,12 +214,16 @@ def rejection(result: EstimateResult) -> list[Block]:
 
 
 def answer(result: EstimateResult) -> list[Block]:
-    designs = map(design_named, dict.fromkeys(effect.design for effect in result.estimates))
     return [
         *map(Paragraph, answer_sentences(result)),
-        *(block for design in designs for block in design.details(result)),
+        *design_details(result),
         *map(Paragraph, further_sentences(result)),
     ]
+
+
+def design_details(result: EstimateResult) -> list[Block]:
+    designs = map(design_named, dict.fromkeys(effect.design for effect in result.estimates))
+    return [block for design in designs for block in design.details(result)]
 
 
 def details(result: EstimateResult) -> Iterator[Block]:

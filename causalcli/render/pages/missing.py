@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from causalcli.render.blocks import Block, Heading, Paragraph, TextTable
+from causalcli.render.pages.phrases import has_label, under_arm
 from causalcli.results.estimate import EstimateResult, GapsRepaired
-from causalcli.results.sensitivity import SensitivityResult
+from causalcli.results.sensitivity import SensitivityResult, TippingPoint
 from causalcli.words import bare, counted, listed, number
 
 
@@ -42,17 +43,18 @@ def tipping_blocks(result: SensitivityResult) -> Iterator[Block]:
         return
     yield Heading("If the missing outcomes are different")
     nearest = min(points, key=lambda point: abs(point.shift))
+    lacking = "that lack" if has_label(result, result.treatment) else "and no"
     if nearest.possible:
         yield Paragraph(
-            f"The effect is gone if the {counted(nearest.missing, 'row')} with {nearest.rows} and no {outcome} would "
-            f"have averaged {number(abs(nearest.shift), 3)} {'more' if nearest.shift > 0 else 'less'} than similar "
-            f"rows that have it. That is {number(abs(nearest.standardised), 2)} standard deviations."
+            f"The effect is gone if the {counted(nearest.missing, 'row')} {_which(result, nearest)} {lacking} "
+            f"{outcome} would have averaged {number(abs(nearest.shift), 3)} {'more' if nearest.shift > 0 else 'less'} "
+            f"than similar rows that have it. That is {number(abs(nearest.standardised), 2)} standard deviations."
         )
     else:
         yield Paragraph(f"No values of the missing {outcome}, in one arm alone, could erase the effect.")
     rows = [
         [
-            point.rows,
+            _which(result, point) if has_label(result, result.treatment) else point.rows,
             f"{point.missing:,}",
             number(point.shift, 3) + ("" if point.possible else " (impossible)"),
             number(point.shift_to_interval, 3),
@@ -60,3 +62,8 @@ def tipping_blocks(result: SensitivityResult) -> Iterator[Block]:
         for point in points
     ]
     yield TextTable(["rows", "missing", "shift to no effect", "shift to lose significance"], rows, "lrrr")
+
+
+def _which(result: SensitivityResult, point: TippingPoint) -> str:
+    arms = {f"{result.treatment} = {arm}": arm for arm in result.effect.contrast or ()}
+    return under_arm(result, arms[point.rows]) if point.rows in arms else f"with {result.named(point.rows)}"

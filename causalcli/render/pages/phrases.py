@@ -3,7 +3,7 @@
 import re
 
 from causalcli.registry import design_named
-from causalcli.results.estimate import Contrast, EstimateResult
+from causalcli.results.estimate import Contrast, Effect, EstimateResult
 from causalcli.words import bare
 
 _IS_A_CHANCE = re.compile(r"\b(?:risk|rate|chance|probability|share|proportion)\b", re.IGNORECASE)
@@ -105,3 +105,18 @@ def subjects(result: EstimateResult) -> list[str]:
         result.named(one.outcome) if one.risk_of in (None, one.outcome) else chance_of(result, str(one.risk_of))
         for one in result.outcomes
     ]
+
+
+def effect_axis(result: EstimateResult, effect: Effect) -> str:
+    """What an effect is measured in, such as "difference in risk of death"."""
+    scale = {"difference": "difference in", "odds-ratio": "odds ratio of"}.get(effect.scale, f"{effect.scale} of")
+    risk_of = next(one.risk_of for one in result.outcomes if one.outcome == effect.outcome)
+    what = result.named(effect.outcome)
+    if risk_of is not None and effect.scale != "odds-ratio":
+        what = chance_of(result, risk_of)
+    return f"{scale} {what.removeprefix('the ')}{', per unit' if effect.contrast is None else ''}"
+
+
+def method_title(effect: Effect) -> str:
+    method = design_named(effect.design).method(effect.method)
+    return effect.method if method is None else method.title or method.summary

@@ -48,12 +48,18 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
     if others or skipped:
         yield Heading("Checks")
     if others:
-        rows: list[Row] = [[name, _verdict(check), _finding(check)] for name, check in others]
-        yield TextTable(["check", "verdict", "finding"], rows, "lll")
+        yield findings_table(others)
     if skipped:
         yield _not_run(skipped, {check.name for check in result.checks if check.verdict != "skipped"})
     if resampled:
-        yield from _resampling(result, resampled)
+        yield Heading("Resampling checks")
+        yield from resampling_table(result, resampled)
+        yield from (Paragraph(f"{name}: {one.message}", "bad") for name, one in resampled if one.verdict == "fail")
+
+
+def findings_table(named: Sequence[tuple[str, Check]]) -> TextTable:
+    rows: list[Row] = [[name, _verdict(check), _finding(check)] for name, check in named]
+    return TextTable(["check", "verdict", "finding"], rows, "lll")
 
 
 def _not_run(skipped: Sequence[tuple[str, Check]], ran: set[str]) -> Paragraph:
@@ -102,9 +108,8 @@ def _verdict(check: Check | TestedIndependence) -> Cell:
     return Cell(check.verdict.upper() if check.verdict == "fail" else check.verdict, _TONES[check.verdict])
 
 
-def _resampling(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Iterator[Block]:
+def resampling_table(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Iterator[Block]:
     formats = figure_formats(result)
-    yield Heading("Resampling checks")
     rows: list[Row] = [
         [
             name,
@@ -122,7 +127,6 @@ def _resampling(result: RefuteResult, named: Sequence[tuple[str, Check]]) -> Ite
     if any(check.verdict == "pass" and (check.p_value or 0) < 0.05 for _, check in named):
         notes.append("A small p-value alone is no failure: the shift must also be large enough to matter.")
     yield Paragraph(" ".join(notes), "quiet")
-    yield from (Paragraph(f"{name}: {check.message}", "bad") for name, check in named if check.verdict == "fail")
 
 
 def verdict(result: RefuteResult) -> Iterator[Block]:
@@ -136,22 +140,28 @@ def verdict(result: RefuteResult) -> Iterator[Block]:
             cause = "The expectation check failed: the data do not establish the claim."
         yield Paragraph(f"Verdict: FAIL. {cause}{strictly}", "bad")
         return
+    yield passed(result)
+    yield from tested(result)
+    yield Paragraph(f"Not tested: {'; '.join(f'that {assumption}' for assumption in result.untested_in_labels)}.")
+    yield limit(result)
+
+
+def passed(result: RefuteResult) -> Paragraph:
     warned = list(dict.fromkeys(check.name for check in result.checks if check.verdict == "warn"))
     doubt = f", but see the {listed(warned)} {plural('check', len(warned))}" if warned else ""
-    yield Paragraph(f"Verdict: pass. Not refuted{doubt}.", "strong")
-    if result.tested:
-        yield Paragraph(f"Tested: {'; '.join(result.tested)}.")
-    yield Paragraph(f"Not tested: {'; '.join(f'that {assumption}' for assumption in result.untested_in_labels)}.")
-    limit = "That does not make the estimate right"
+    return Paragraph(f"Verdict: pass. Not refuted{doubt}.", "strong")
+
+
+def tested(result: RefuteResult) -> list[Paragraph]:
+    return [Paragraph(f"Tested: {'; '.join(result.tested)}.")] if result.tested else []
+
+
+def limit(result: RefuteResult) -> Paragraph:
+    """What a pass leaves open."""
+    start = "That does not make the estimate right"
     if result.robustness_value is None:
-        yield Paragraph(f"{limit}: the method's own assumptions cannot be tested from these data.")
-    else:
-        outcome = outcome_name(result, "an outcome")
-        which = (
-            "it"
-            if len(result.quoted) == 1 and len({check.method for check in result.checks} - {None}) < 2
-            else "the weakest"
-        )
-        share = explained(treatment_name(result), outcome, result.robustness_of == "weights")
-        strength = f"{percent(result.robustness_value)} {share}"
-        yield Paragraph(f"{limit}: a hidden confounder that explained {strength} would erase {which}.")
+        return Paragraph(f"{start}: the method's own assumptions cannot be tested from these data.")
+    is_alone = len(result.quoted) == 1 and len({check.method for check in result.checks} - {None}) < 2
+    share = explained(treatment_name(result), outcome_name(result, "an outcome"), result.robustness_of == "weights")
+    strength, which = f"{percent(result.robustness_value)} {share}", "it" if is_alone else "the weakest"
+    return Paragraph(f"{start}: a hidden confounder that explained {strength} would erase {which}.")

@@ -56,7 +56,7 @@ def balance_figure(tables: Sequence[Balance]) -> Figure:
     reach = 1.12 * max(2 * IMBALANCED, *(abs(value) for one in (before, *afters.values()) for value in one.values()))
     axes.set(xlim=(-reach, reach), ylim=(-0.7, len(names) - 0.3), xlabel="standardised difference")
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], symmetric=True))
-    axes.set_yticks(rows, [fitted(name, 22) for name in names], size=SMALL + 0.5)
+    axes.set_yticks(rows, [fitted(name, 26) for name in names], size=SMALL + 0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="y", linewidth=0.6)

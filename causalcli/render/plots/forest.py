@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import blended_transform_factory
 
-from causalcli.render.pages.figures import analysis_name, contrast_text, coordinates_text
-from causalcli.render.pages.phrases import chance_of, group_text, treatment_name
+from causalcli.render.pages.figures import analysis_name, contrast_text, coordinates_text, figure_formats
+from causalcli.render.pages.phrases import effect_axis, group_text, method_title, treatment_name
 from causalcli.render.plots.labels import WIDTH, fitted, set_title, wrapped
 from causalcli.render.plots.style import BLUE, GREY, INK, VERMILION
 from causalcli.results.estimate import Contrast, Coordinates, Effect, EstimateResult
+from causalcli.words import bare
 
 MAX_EFFECTS = 60
 
@@ -58,8 +59,8 @@ def forest_figure(result: EstimateResult) -> Figure:
             [*filter(None, [key_text(result, key, with_outcome=False)]), *effects]
         )
     counts = [len(rows) for rows in panels.values()]
-    pitch = 0.36 if sum(counts) <= 6 else 0.24
-    figure = Figure(figsize=(WIDTH, 0.75 * len(counts) + pitch * sum(counts)), layout="constrained")
+    pitch = 0.4 if sum(counts) <= 6 else 0.26
+    figure = Figure(figsize=(WIDTH + 1.6, 0.75 * len(counts) + pitch * sum(counts)), layout="constrained")
     for axes, rows in zip(
         figure.subplots(len(counts), squeeze=False, height_ratios=counts)[:, 0], panels.values(), strict=True
     ):
@@ -70,7 +71,7 @@ def forest_figure(result: EstimateResult) -> Figure:
 def titled_forest_figure(result: EstimateResult) -> Figure:
     """To stand on its own, without a report's caption."""
     figure = forest_figure(result)
-    notes = [f"{result.level * 100:g}% intervals", *([f"where {fitted(result.where, 32)}"] if result.where else [])]
+    notes = [f"{result.level * 100:g}% intervals", *([f"where {fitted(result.where, 48)}"] if result.where else [])]
     if len({effect.method for effect in result.estimates}) > 1:
         notes.append("the answer is in bold")
     if any(result.is_rejected(effect) or effect.supported is False for effect in result.estimates):
@@ -90,31 +91,38 @@ def titled_forest_figure(result: EstimateResult) -> Figure:
 def _panel(figure: Figure, axes: Axes, rows: Sequence[Effect | str], result: EstimateResult) -> None:
     drawn = {at: row for at, row in enumerate(rows) if isinstance(row, Effect)}
     last = drawn[len(rows) - 1]
+    written = figure_formats(result)[last.outcome]
     scale_axis(axes, list(drawn.values()), last)
     axes.axvline(last.null_value, color=INK, linewidth=0.8, zorder=1.6)
     for at, effect in drawn.items():
         _draw(axes, at, effect, result)
+        axes.text(1.02, at, written(effect.estimate), transform=axes.get_yaxis_transform(), va="center")
     across = blended_transform_factory(figure.transFigure, axes.transData)
     for at, row in enumerate(rows):
         if isinstance(row, str):
             backing = {"color": "white", "pad": 1}
             axes.text(
-                0.01, at, fitted(row, 42), transform=across, va="center", weight="bold", bbox=backing, in_layout=False
+                0.01, at, fitted(row, 56), transform=across, va="center", weight="bold", bbox=backing, in_layout=False
             )
-    axes.set_yticks(list(drawn), [analysis_name(effect) for effect in drawn.values()])
+    axes.set_yticks(list(drawn), [_row_name(result, effect) for effect in drawn.values()])
     if len({effect.method for effect in result.estimates}) > 1:
         for label, effect in zip(axes.get_yticklabels(), drawn.values(), strict=True):
             label.set_fontweight("bold" if effect.method == result.answer else "normal")
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    scale = "difference in" if last.scale == "difference" else f"{last.scale.replace('-', ' ')} of"
-    risk_of = next(one.risk_of for one in result.outcomes if one.outcome == last.outcome)
-    what = result.named(last.outcome) if risk_of is None or last.scale == "odds-ratio" else chance_of(result, risk_of)
-    per = ", per unit" if last.contrast is None else ""
-    axes.set_xlabel(wrapped(f"{scale} {what.removeprefix('the ')}{per}", 38))
+    axes.set_xlabel(wrapped(effect_axis(result, last), 44))
     axes.tick_params(axis="y", length=0, pad=7)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
     axes.set_axisbelow(True)
+
+
+def _row_name(result: EstimateResult, effect: Effect) -> str:
+    """In words, unless there are several methods: then as the tables have them."""
+    if effect.is_naive:
+        return "unadjusted"
+    if len({one.method for one in result.estimates}) > 1:
+        return analysis_name(effect)
+    return "complete cases only" if effect.is_of_complete_cases else fitted(bare(method_title(effect)), 36)
 
 
 def scale_axis(axes: Axes, effects: Sequence[Effect], first: Effect) -> None:

@@ -1,6 +1,7 @@
 """Each arm's fitted chances of treatment, back to back."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,7 +17,7 @@ _CHANCES = (0.5, 0.1, 0.01, 1e-4, 1e-6, 1e-3, 1e-5, 0.3, 0.2, 0.4, 0.05, 0.02, 5
 _APART = 0.15  # of the axis
 
 
-def overlap_figure(table: Balance) -> Figure:
+def overlap_figure(table: Balance, arm_text: Callable[[str], str] = "arm {}".format) -> Figure:
     figure = Figure(figsize=(WIDTH, 2.8), layout="constrained")
     axes, edges = figure.subplots(), table.propensity_edges
     keys: dict[str, Artist] = {}
@@ -24,13 +25,13 @@ def overlap_figure(table: Balance) -> Figure:
         shares = side * np.array(counts) / sum(counts)
         # The outline keeps a bin of a few rows from vanishing.
         drawn = axes.stairs(np.where(shares, shares, np.nan), edges, fill=True, color=colour, linewidth=0.8)
-        keys[f"{'above' if side > 0 else 'below'}: arm {fitted(arm, 26)}"] = drawn
+        keys[f"{fitted(arm_text(arm), 40)} ({'above' if side > 0 else 'below'})"] = drawn
     axes.axhline(0, color=INK, linewidth=0.5)
     ticks = _ticks(edges[0], edges[-1])
     axes.set_xticks(list(ticks), [f"{100 * chance:.6g}%" for chance in ticks.values()])
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * abs(share):g}%")
-    axes.set_xlabel("fitted chance of arm {} rather than {}".format(*(fitted(arm, 12) for arm in table.contrast)))
+    axes.set_xlabel("fitted chance of being in the upper arm")
     axes.set_ylabel("share of the arm's rows")
     legend_below(axes, keys)
     return figure

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from causalcli.designs.adjustment.confounding.grid import plausible_range
 from causalcli.designs.adjustment.confounding.records import Bound, ConfoundingResult
 from causalcli.render.pages.figures import figure_format
-from causalcli.render.plots.labels import SMALL, fitted, legend_below
+from causalcli.render.plots.labels import SMALL, fitted, legend_below, wrapped
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION
 from causalcli.words import listed, percent
 
@@ -36,7 +36,7 @@ def draw_contour(axes: Axes, result: ConfoundingResult) -> None:
     }
     labelled: list[Point] = [(0, 0)]
     for (name, bounds), (colour, marker) in zip(benchmarks.items(), _MARKS, strict=False):
-        key = f"as strong as {fitted(name, 30)}"
+        key = f"as strong as {fitted(result.named(name), 30)}"
         while key in keys:  # two long names can be cut to the same text
             key += " "
         keys[key] = _marked(axes, list(map(_place, bounds)), colour, marker)
@@ -50,9 +50,9 @@ def draw_contour(axes: Axes, result: ConfoundingResult) -> None:
         keys[f"impossible: {fitted(listed(impossible, limit=2), 34)}"] = Line2D([], [], linestyle="")
     if left_out:
         keys[f"and {left_out:,} weaker, not shown"] = Line2D([], [], linestyle="")
-    across = "the weights" if result.robustness_of == "weights" else fitted(result.named(result.treatment), 22)
-    axes.set_xlabel(f"confounder's partial R² with {across}")
-    axes.set_ylabel(f"its partial R² with {fitted(result.named(result.effect.outcome), 22)}")
+    across = "the weights" if result.robustness_of == "weights" else result.named(result.treatment)
+    axes.set_xlabel(wrapped(f"confounder's partial R² with {across}", 46))
+    axes.set_ylabel(wrapped(f"its partial R² with {result.named(result.effect.outcome)}", 38))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

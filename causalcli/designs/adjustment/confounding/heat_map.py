@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from causalcli.designs.adjustment.confounding.page import grid
 from causalcli.designs.adjustment.confounding.records import ConfoundingResult
 from causalcli.render.blocks import Cell, TextTable, as_cell, shade_colour
-from causalcli.render.plots.labels import SMALL, fitted, legend_below
+from causalcli.render.plots.labels import SMALL, legend_below, wrapped
 from causalcli.render.plots.style import GREY, INK, PALE
 
 _LETTERS_ACROSS, _MOST_ROWS = 70, 13  # that can be read
@@ -36,8 +36,8 @@ def draw_heat_map(axes: Axes, result: ConfoundingResult) -> None:
         axes.text(column + 0.5, row + 0.5, cell.text.strip(), ha="center", va="center", size=size, color=colour)
     axes.set_xticks([at + 0.5 for at in columns], [table.header[at + 1].strip() for at in columns], size=size + 0.5)
     axes.set_yticks([at + 0.5 for at in rows], [as_cell(table.rows[at][0]).text for at in rows], size=size + 0.5)
-    axes.set_xlabel(f"confounder's coefficient on {fitted(result.named(result.effect.outcome), 22)}")
-    axes.set_ylabel(f"its coefficient on {fitted(result.named(result.treatment), 22)}")
+    axes.set_xlabel(wrapped(f"confounder's coefficient on {result.named(result.effect.outcome)}", 46))
+    axes.set_ylabel(wrapped(f"its coefficient on {result.named(result.treatment)}", 38))
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

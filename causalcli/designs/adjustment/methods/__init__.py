@@ -236,6 +236,7 @@ class LogLinear(Method):
 class Poisson(LogLinear):
     name = "poisson"
     summary = "a ratio of means or rates, for outcomes that are never negative"
+    title = "Poisson regression"
     scale = "ratio"
     accepts = (*SAMPLING, "fixed_effects", "ratio-outcome")
 
@@ -251,6 +252,7 @@ class Poisson(LogLinear):
 class Logistic(LogLinear):
     name = "logistic"
     summary = "an odds ratio, which a case-control sample gives too"
+    title = "logistic regression"
     scale = "odds-ratio"
     accepts = (*SAMPLING, "fixed_effects")
 

@@ -1,6 +1,6 @@
 """What a page and a report say of a synthetic control."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from causalcli.results.estimate import Effect, EstimateResult
 from causalcli.words import bare, counted, listed, number, p_value
 
 if TYPE_CHECKING:
-    from causalcli.render.report_parts import Part
+    from causalcli.render.report_parts import Picture
 
 _MOST_DONORS, _MOST_EFFECTS, _MOST_TREATED = 6, 6, 4
 _SHOWN_WEIGHT, _SHOWN_WIDENING = 0.005, 1.005
@@ -82,12 +82,13 @@ def _placebos(result: EstimateResult, effect: Effect) -> str:
     )
 
 
-def gap_section(result: EstimateResult) -> "Sequence[Part]":
+def gap_picture(result: EstimateResult) -> "Picture":
     from causalcli.designs.panel.synthetic.pictures import gap_figure
     from causalcli.render.report_parts import Picture
 
     caption = (
-        "On the left are the treated and their synthetic control. On the right is the gap between them, among the gaps "
-        "found when donors are given the treatment instead. An effect stands out from those after the start."
+        "On the left is what happened, beside a weighted average of untreated units, the donors. On the right is the "
+        "gap between the two, among the placebos: the gaps found when donors are given the treatment instead. An "
+        "effect stands out from those after the start, which is the dotted line."
     )
-    return [Picture(partial(gap_figure, result), "The treated and their synthetic control", caption, natural=True)]
+    return Picture(partial(gap_figure, result), "The treated and their synthetic control", caption, natural=True)
