@@ -120,6 +120,12 @@ def factor_values(
     return values
 
 
+def groups_of(factor: Factor, columns: Mapping[str, Column], rows: Integers) -> Groups:
+    """Of a column, or a combination of several, in these `rows`, which have them all."""
+    own = [columns[name][rows] for name in factor.columns]
+    return grouped(own[0] if len(own) == 1 else combinations(own))
+
+
 def _way_round(factor: Factor, columns: Mapping[str, Column], row: int, *, is_outcome: bool) -> str:
     """Never to add 1 before a log, which makes the effect depend on the units; nor to choose rows by the outcome."""
     match factor.expression.root:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalcli.analysis.prepared import Prepared
+from causalcli.data.rows import groups_of
 from causalcli.expressions.values import Labels, Mask, any_missing, is_missing
 from causalcli.gate.dependence import TestedVariable, Tester
 from causalcli.gate.thresholds import FEWEST_TESTED_ROWS, TELLING_GAPS, TELLING_GAPS_LEVEL
@@ -22,19 +23,21 @@ class TestedColumns:
             self.rows = np.sort(rng.choice(len(self.rows), _MOST_ROWS, replace=False))
         self.columns = {name: column[self.rows] for name, column in extract.columns.items()}
         roles = question.roles
-        self.weights, self.cluster = (one.columns[0] if one else None for one in (roles.weights, roles.cluster))
+        self.weights, self.cluster = roles.weights, roles.cluster
         self.categories = {factor.columns for factor in roles.factors if factor.category}
         self.variables: dict[tuple[str, bytes], TestedVariable] = {}
 
     def complete(self, names: Sequence[str]) -> Mask:
         """The rows that have these, and any weight and cluster."""
-        needed = (*names, *filter(None, (self.weights, self.cluster)))
+        needed = (*names, *(name for one in (self.weights, self.cluster) if one for name in one.columns))
         return ~any_missing(self.columns, needed)
 
     def tester(self, rows: Mask) -> Tester:
+        weights = np.asarray(self.columns[self.weights.columns[0]][rows]) if self.weights else None
+        if self.cluster is None:
+            return Tester(weights, None)
         return Tester(
-            np.asarray(self.columns[self.weights][rows]) if self.weights else None,
-            Grouping(self.cluster, grouped(self.columns[self.cluster][rows]).codes) if self.cluster else None,
+            weights, Grouping(self.cluster.label, groups_of(self.cluster, self.columns, np.flatnonzero(rows)).codes)
         )
 
     def variable(self, name: str, rows: Mask) -> TestedVariable:

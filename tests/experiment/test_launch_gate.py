@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -138,3 +139,12 @@ def test_the_truth_of_a_ratio_of_totals(write):
 @given(st.dictionaries(st.text("ab ,é-1", min_size=1).map(str.strip).filter(bool), st.floats(0.001, 1e6), min_size=2))
 def test_a_plan_keeps_its_labels_and_proportions(parts):
     assert shares(planned_split(parts)) == approx({label: part / sum(parts.values()) for label, part in parts.items()})
+
+
+def test_clusters_that_two_columns_name_are_counted_as_one_column_would_be():
+    rng = np.random.default_rng(0)
+    store = np.repeat(np.arange(200), 5 + 20 * (np.arange(200) % 2))
+    rows = pd.DataFrame({"store": store, "town": store // 50, "till": store % 50, "T": store % 2})
+    rows["Y"] = np.where(rng.random(len(rows)) < 0.02, np.nan, rng.normal(size=len(rows)))
+    one, two = (causalcli.estimate(rows, split="equal", cluster=name).to_dict() for name in ("store", "town:till"))
+    assert one["split"] == two["split"] and [arm["assigned"] for arm in two["split"]] == [100, 100]

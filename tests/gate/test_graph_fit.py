@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import checks_of
+from pytest import approx
 
 import causalcli
 from causalcli.graphs.advice import judge_adjustment
@@ -115,3 +116,13 @@ def test_a_few_gaps_do_not_excuse_a_strong_dependence(write):
     spec = write("edges:\n  - A -> T -> Y\n  - B -> Y\n")
     check = checks_of(rows, spec=spec, adjust=[], check="graph-fit")["graph-fit"]
     assert check.verdict == "fail" and "dropping" not in check.message
+
+
+def test_clusters_that_two_columns_name_are_tested_as_one_column_would_be(tmp_path):
+    (spec := tmp_path / "graph.yaml").write_text("edges: [Z -> T, W -> T, W -> Y, T -> Y]")
+    rng, store = np.random.default_rng(0), np.arange(600) // 6
+    rows = pd.DataFrame(dict(zip("ZWTY", rng.normal(size=(4, 600)), strict=True)))
+    rows = rows.assign(store=store, region=store // 50, till=store % 50)
+    one, two = (causalcli.refute(rows, spec=spec, cluster=name, check="graph-fit") for name in ("store", "region:till"))
+    assert [test.p_value for test in two.independencies] == approx([test.p_value for test in one.independencies])
+    assert len(two.independencies) == 2

@@ -9,14 +9,14 @@ from scipy import special
 
 from causalcli.analysis.prepared import Prepared
 from causalcli.data.extract import extracted
-from causalcli.data.rows import factor_values
+from causalcli.data.rows import factor_values, groups_of
 from causalcli.designs.experiment import ExperimentOptions, sequential
 from causalcli.designs.experiment.plan import EQUAL, shares
 from causalcli.designs.experiment.records import Arm
 from causalcli.errors import InputError
 from causalcli.expressions.contrasts import MAX_ARMS, level_index
 from causalcli.expressions.terms import Factor
-from causalcli.expressions.values import Integers, any_missing, is_missing
+from causalcli.expressions.values import Integers, any_missing
 from causalcli.numerics.groups import Groups, Keys, grouped, key_labels
 from causalcli.question.question import Question
 from causalcli.question.roles import Roles
@@ -108,11 +108,11 @@ def _in_table(
     rows = dict(zip(arms.keys.tolist(), map(round, np.bincount(arms.codes, copies)), strict=True))
     by_cluster: dict[str | float, _ClusterRows] = {}
     if roles.cluster is not None:
-        column = extract.columns[roles.cluster.columns[0]][known]
+        named = ~any_missing(extract.columns, roles.cluster.columns)[known]
         for code, key in enumerate(arms.keys.tolist()):
-            members = (arms.codes == code) & ~is_missing(column)
+            members = (arms.codes == code) & named
             if members.any():
-                own = grouped(column[members])
+                own = groups_of(roles.cluster, extract.columns, known[members])
                 by_cluster[key] = [(own.keys, np.bincount(own.codes, copies[members]).astype(np.int64))]
     return rows, by_cluster
 
