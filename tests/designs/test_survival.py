@@ -267,3 +267,9 @@ def test_coverage_on_real_covariates(method, n, rate, runs):
         covered += effect.ci_low <= truth <= effect.ci_high
     print(f"{method}, {n} rows: {covered / runs:.1%}")
     assert covered / runs > 0.95 - 3 * (0.95 * 0.05 / runs) ** 0.5
+
+
+def test_true_risks_are_compared_with_the_baseline():
+    usual, turned = (causalcli.truth(bundled_specs()["survival"], at=[2], baseline=arm) for arm in ("0", "1"))
+    (before,), (after,) = ([one for one in truth.estimands if one.estimand == "ate"] for truth in (usual, turned))
+    assert after.contrast == ("0", "1") and after.value == approx(-before.value)

@@ -70,7 +70,7 @@ def true_risks(model: Model, question: Question, keys: Sequence[Key]) -> Iterato
     horizons, scale = question.settings.of(SurvivalOptions).at, question.analysis.scale or "difference"
     asked = [(key.estimand, key.contrast) for key in keys] or [
         (question.analysis.estimand or "ate", one.labels)
-        for one in comparisons(clocks.pilot[treatment], question.analysis.contrast)
+        for one in comparisons(clocks.pilot[treatment], question.analysis.contrast, question.analysis.baseline)
     ]
     for estimand, contrast in dict.fromkeys(asked):
         if contrast is None:
