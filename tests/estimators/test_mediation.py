@@ -216,3 +216,15 @@ def test_refusals(options, words):
     with pytest.raises(InputError) as raised:
         by_path(made(), **options)
     assert words in f"{raised.value.cause} {raised.value.fix}"
+
+
+def test_the_indirect_effect_at_a_correlation_varies_as_much_as_its_interval_says():
+    """The treatment moves the mediator far, so the error of the residuals' spreads is most of the whole."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(80):
+        t = np.arange(300) % 2
+        m = 3 * t + rng.normal(size=300)
+        rows = pd.DataFrame({"T": t, "M": m, "Y": m / 4 + rng.laplace(size=300)})
+        found.append(causalcli.sensitivity(rows, through="M", interact="none").by_rho[-1])
+    error = np.mean([(one.ci_high - one.ci_low) / 2 / 1.96 for one in found])
+    assert error == approx(np.std([one.indirect for one in found]), rel=0.2)

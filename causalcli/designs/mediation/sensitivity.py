@@ -26,6 +26,7 @@ from causalcli.designs.mediation.paths import on_path, path_of
 from causalcli.errors import InputError
 from causalcli.inference.estimates import Estimates
 from causalcli.inference.finding import Finding
+from causalcli.inference.influence import Influence
 from causalcli.numerics.variance import critical_value
 from causalcli.options.fields import flag
 from causalcli.options.gate import Benchmarks, Grid
@@ -84,15 +85,17 @@ class MediatorConfounding(Sensitivity):
         effect, models = finding.effects[index], Models(finding.sample, finding.request)
         mediator_sd = models.mediator.residual_sd * (1 if models.binary else models.spread)
         per_shift = models.outcome.residual_sd / mediator_sd
-        both = Estimates.concat([finding.estimates.select([effect.key]), _on_mediator(finding, effect)])
+        moved = _on_mediator(finding, effect)
+        parts = Estimates.concat([finding.estimates.select([effect.key]), moved, _of_log_spreads(models, moved)])
+        bias = per_shift * float(moved.values[0])
         (total,) = finding.estimates.select([on_path(effect, "total")]).values
         curve = []
         for rho in _CORRELATIONS:
-            left = both.combine(np.array([[1, -per_shift * rho / math.sqrt(1 - rho**2)]]), [effect.key])
+            slope = rho / math.sqrt(1 - rho**2)
+            left = parts.combine(np.array([[1, -per_shift * slope, -bias * slope]]), [effect.key])
             indirect = float(left.values[0])
             reach = critical_value(result.level, float(left.degrees[0])) * float(left.standard_errors[0])
             curve.append(AtCorrelation(rho, float(total) - indirect, indirect, indirect - reach, indirect + reach))
-        bias = per_shift * float(both.values[1])
         return MediatorResult(
             **result.as_fields(),
             effect=effect,
@@ -142,6 +145,14 @@ class MediatorConfounding(Sensitivity):
 
         assert isinstance(result, MediatorResult)
         return correlation_figure(result)
+
+
+def _of_log_spreads(models: Models, like: Estimates) -> Estimates:
+    """Zero, with the sampling error of the log of the outcome's residual standard deviation over the mediator's."""
+    outcome, mediator = (one.weights * one.residuals**2 for one in (models.outcome, models.mediator))
+    values = (outcome / (outcome.sum() or 1) - mediator / mediator.sum()) / 2
+    influence = Influence.of(values[None], models.sample)
+    return Estimates(like.keys, np.zeros(1), influence.covariance(), like.degrees, like.errors, influence)
 
 
 def _on_mediator(finding: Finding, effect: Effect) -> Estimates:
