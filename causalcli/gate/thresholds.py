@@ -9,6 +9,9 @@ TELLING_GAPS = 0.05  # the share of a column that must be blank for its gaps to 
 TELLING_GAPS_LEVEL = 0.001  # at which those gaps must go with another column
 FEWEST_DROPPED = 5  # rows; with fewer the test's approximation fails, and there is little to find
 
+# specification and mediator-form
+UNSETTLING_SHIFT = 2  # times the least shift that matters: if the data cannot rule on so much, that is no pass
+
 # overlap
 MAX_STRANDED = 0.10  # the share of the estimand's population that may have almost no chance of the other arm
 RARE_CHANCE = 0.01

@@ -14,6 +14,7 @@ from causalcli.designs.mediation.formula import fit, mediator_of
 from causalcli.designs.mediation.paths import path_of
 from causalcli.errors import NotEstimableError
 from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.infer import estimates_of
 from causalcli.inference.multiplicity import bonferroni
@@ -23,7 +24,6 @@ from causalcli.words import number
 
 NAME = "mediator-form"
 _DEGREE = 3
-_UNSETTLING = 2  # times the least shift that matters: if the data cannot rule on so much, that is no pass
 
 
 def specification(context: Context) -> Iterator[Check | PendingTest]:
@@ -69,5 +69,5 @@ def _with_curves(context: Context, part: Finding, degrees: range) -> Check | Pen
     found, size = f"With a curve in the mediator, the {moved}.", abs(shift.size) / least[index]
     advice = "Give --through the mediator on a scale where its effect is straight, such as its log."
     check = about(part, None, NAME, "fail", f"{found} {advice}", bonferroni(shift.p_value, len(tried)))
-    doubt = f"{found} The data cannot tell whether that is chance." if size > _UNSETTLING else None
+    doubt = f"{found} The data cannot tell whether that is chance." if size > UNSETTLING_SHIFT else None
     return PendingTest(check, found, bool(size > 1), doubt)

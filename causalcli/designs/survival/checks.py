@@ -13,6 +13,7 @@ from causalcli.designs.survival.flexible import Flexible
 from causalcli.errors import NotEstimableError
 from causalcli.gate import negative_control as controls
 from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.multiplicity import bonferroni
 from causalcli.inference.shifts import Shift, shifts_between
@@ -20,7 +21,6 @@ from causalcli.results.refute import Check
 from causalcli.words import listed, number
 
 _NAME = "specification"
-_UNSETTLING = 2  # times the least shift that matters: if the data cannot rule on so much, that is no pass
 
 
 def overlap(context: Context) -> Iterator[Check]:
@@ -87,6 +87,10 @@ def _trial(context: Context, part: Finding, index: int, rivals: list[tuple[str, 
     least = max(float(base.estimates.standard_errors[index]), tolerated)
     when, advice, shift = min(rivals, key=lambda one: (abs(one[2].size) <= least, one[2].p_value))
     message = f"{when} the risk difference goes from {number(before, 3)} to {number(before + shift.size, 3)}."
-    doubt = f"{message} The data cannot tell whether that is chance." if abs(shift.size) > _UNSETTLING * least else None
+    doubt = (
+        f"{message} The data cannot tell whether that is chance."
+        if abs(shift.size) > UNSETTLING_SHIFT * least
+        else None
+    )
     check = about(part, index, _NAME, "fail", f"{message} {advice}", bonferroni(shift.p_value, len(rivals)))
     return PendingTest(check, message, bool(abs(shift.size) > least), doubt)

@@ -9,6 +9,7 @@ from causalcli.designs.adjustment.checks.flexible import flexible_model, thinned
 from causalcli.designs.adjustment.checks.variables import adjusted_variables
 from causalcli.designs.adjustment.methods.log_linear import LogLinearFit
 from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.infer import estimates_of
 from causalcli.inference.shifts import shifts_between
@@ -42,7 +43,11 @@ def checked(context: Context, part: Finding) -> Iterator[Check | PendingTest]:
         message = f"With curves and interactions the {request.scale.replace('-', ' ')} {moved}."
         least = max(float(part.estimates.standard_errors[index]), context.gate.tolerance / per)
         advice = f"{message} Add {listed(added, limit=len(added))} to --adjust."
-        doubt = f"{message} The data cannot tell whether that is chance." if abs(shift.size) > 2 * least else None
+        doubt = (
+            f"{message} The data cannot tell whether that is chance."
+            if abs(shift.size) > UNSETTLING_SHIFT * least
+            else None
+        )
         yield PendingTest(
             about(part, index, NAME, "fail", advice, shift.p_value), message, abs(shift.size) > least, doubt
         )

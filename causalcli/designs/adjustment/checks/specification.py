@@ -14,13 +14,13 @@ from causalcli.designs.adjustment.checks.rivals import Rivals
 from causalcli.designs.adjustment.checks.selection import ROWS_PER_COLUMN
 from causalcli.errors import NotEstimableError
 from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.shifts import Shift
 from causalcli.results.refute import Check, Verdict
 from causalcli.words import listed, number
 
 NAME = "specification"
-_UNSETTLING = 2  # times the least shift that matters: if the data cannot rule on so much, that is no pass
 _MENDED = 0.4  # of the least shift that matters: what the advice may leave
 _VARYING_SHARE = 0.25  # of the level, for ols; the rest is for the flexible terms
 _SECOND_OPINION = 3  # a doubt that is already significant is settled at this many times the level
@@ -101,7 +101,7 @@ class _Trial:
         if failing is None:
             failing = f"{message} {self._advice()}" if large and p_value < self.alpha else message
         doubt = None
-        if abs(shift.size) > _UNSETTLING * self.least:
+        if abs(shift.size) > UNSETTLING_SHIFT * self.least:
             doubt = f"{message} The data cannot tell whether that is chance."
         return PendingTest(about(self.part, self.contrast, NAME, "fail", failing, p_value), message, large, doubt)
 

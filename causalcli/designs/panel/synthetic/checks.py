@@ -8,14 +8,13 @@ import numpy as np
 from causalcli.designs.panel.synthetic import finding
 from causalcli.designs.panel.synthetic.pool import FEWEST_DONORS, FEWEST_PERIODS
 from causalcli.gate.context import Context, PendingTest, about
-from causalcli.gate.thresholds import INFLUENTIAL_SHIFT
+from causalcli.gate.thresholds import INFLUENTIAL_SHIFT, TREND_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.numerics.variance import critical_value, two_sided_p
 from causalcli.results.refute import Check
 from causalcli.words import counted, number
 
 _MOST_LEFT_OUT = 20  # of the heaviest donors
-_MATERIAL = 0.5  # of the estimate's standard error
 
 
 def _fit(part: Finding) -> finding.SyntheticFit:
@@ -52,7 +51,7 @@ def backdated(context: Context) -> Iterator[Check | PendingTest]:
         )
         failing = f"{found} The treated were already leaving their synthetic control: check the start, and the donors."
         check = about(part, 0, "pre-trends", "fail", failing, two_sided_p(effect, error, earlier.degrees))
-        yield PendingTest(check, found, abs(effect) > max(_MATERIAL * pool.error, 1e-6 * float(np.ptp(pool.donors))))
+        yield PendingTest(check, found, abs(effect) > max(TREND_SHIFT * pool.error, 1e-6 * float(np.ptp(pool.donors))))
 
 
 def without_each_donor(context: Context) -> Iterator[Check]:
