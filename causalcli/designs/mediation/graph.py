@@ -47,32 +47,32 @@ def _valid_set(roles: GraphRoles) -> tuple[str, ...] | None:
 
 def _fullest_set(roles: GraphRoles) -> tuple[str, ...]:
     """Whatever is measured, comes before the treatment, and bears on any of the three."""
-    question = GraphQuery(*roles.query, [mediator := mediator_variable(roles)])
-    network = question.network
-    bearing = network.ancestors([*question.ends, *network.nodes([mediator, *roles.held]), *network.selected])
-    return network.names((bearing & question.covariates) - {network.node(mediator)})
+    query = GraphQuery(*roles.query, [mediator := mediator_variable(roles)])
+    network = query.network
+    bearing = network.ancestors([*query.ends, *network.nodes([mediator, *roles.held]), *network.selected])
+    return network.names((bearing & query.covariates) - {network.node(mediator)})
 
 
 def _faults(roles: GraphRoles, given: Sequence[str]) -> Iterator[str]:
     treatment, outcome, mediator = roles.treatment, roles.outcome, mediator_variable(roles)
-    question = GraphQuery(*roles.query, [mediator, *given])
-    network, graph = question.network, question.graph
+    query = GraphQuery(*roles.query, [mediator, *given])
+    network, graph = query.network, query.graph
     middle, held = network.node(mediator), network.nodes(given)
     if middle not in network.observed:
         yield f"the mediator {mediator} is not measured"
         return
-    for start, end in ((middle, question.treatment), (question.outcome, middle)):
+    for start, end in ((middle, query.treatment), (query.outcome, middle)):
         if path := network.directed_path([start], [end]):
             yield f"{mediator} cannot lie between {treatment} and {outcome}, since {reasons.written(network, path)}"
             return
-    around = network.without_effects_of([middle]).ancestors([question.outcome])
-    if both := (question.affected & network.ancestors([middle]) & around) - {middle, question.treatment}:
+    around = network.without_effects_of([middle]).ancestors([query.outcome])
+    if both := (query.affected & network.ancestors([middle]) & around) - {middle, query.treatment}:
         yield (
             f"{treatment} affects {listed(network.names(both))}, which {'confounds' if len(both) == 1 else 'confound'} "
             f"{mediator} and {outcome}, so no adjustment gives the natural direct and indirect effects"
         )
         return
-    if later := (held & question.affected) - {question.treatment}:
+    if later := (held & query.affected) - {query.treatment}:
         yield f"{treatment} affects {listed(network.names(later))}, and only what it cannot affect may be adjusted for"
         return
     for cause, effect, also in ((treatment, outcome, ()), (treatment, mediator, ()), (mediator, outcome, (treatment,))):

@@ -60,9 +60,9 @@ class DifferenceInDifferences(Method):
     accepts = ("cluster", "weights")
 
     def fit(self, data: Dataset, request: Request, errors: str | None) -> Fit:
-        from causalcli.designs.panel import did
+        from causalcli.designs.panel.plan import Plan
 
-        return did.find(data, request).fit if errors else did.point_fit(data.whole("a panel"), request)
+        return self.find(data, request).fit if errors else Plan(data.whole("a panel"), request).point_fit()
 
     def find(self, data: Dataset, request: Request) -> Finding:
         from causalcli.designs.panel import did

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from causalcli.designs.panel.did import EVENT_STUDY
+from causalcli.designs.panel.plan import EVENT_STUDY
 from causalcli.expressions.values import Floats
 from causalcli.render.pages.phrases import group_text, treatment_name
 from causalcli.render.plots.labels import fitted, set_title, wrapped
