@@ -7,14 +7,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from causalcli.errors import InputError
-from causalcli.parallel import Item, Outcome, ordered_map
+from causalcli.memory import reusing_freed_memory
+from causalcli.parallel import Item, Outcome, ProcessWide, ordered_map
 from causalcli.progress import note
 
 _CONNECT_WITHIN, _LOOK_EVERY, _WAIT_FOR_WORKERS = 3.0, 2.0, 120.0  # seconds
 _AHEAD = 3  # tasks in flight for each thread of the cluster
+_KEPT_SHARE, _ASSUMED_BYTES = 0.4, 2e9  # of a worker's memory; by default Dask moves data to disk from 0.6
+_REUSING_MEMORY = ProcessWide(reusing_freed_memory)
 _VERSION = "causalcli:__version__"
 _ADDRESS_HELP = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
 
@@ -31,10 +35,16 @@ def mapper(scheduler: str | None) -> Iterator[Mapper]:
     if scheduler is None:
         yield ordered_map
         return
+    with connected(scheduler) as cluster:
+        yield cluster
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator["Cluster"]:
     client = _connect(scheduler)
     try:
         _require_same_version(client, scheduler)
-        yield _ClusterMap(client, scheduler)
+        yield Cluster(client, scheduler)
     finally:
         _close(client)
 
@@ -81,9 +91,27 @@ def _require_same_version(client: Any, scheduler: str) -> None:
             raise InputError(f"the Dask {process} {has}", f"install causalcli {own} on the whole cluster")
 
 
-class _ClusterMap:
+@dataclass(eq=False)
+class Kept:
+    """An item that a worker makes when it is first mapped over, and keeps. If that worker is lost, another makes it."""
+
+    make: Callable[[], Any]
+    future: Any = None
+
+
+class Cluster:
+    """A `Mapper`, whose items may also be `Kept`."""
+
     def __init__(self, client: Any, scheduler: str) -> None:
         self.client, self.scheduler = client, scheduler
+
+    def spare_bytes(self) -> float:
+        """How much the workers can keep between them. One that states no limit is trusted with little."""
+        try:
+            workers = self.client.scheduler_info(n_workers=-1).get("workers", {})
+        except (OSError, RuntimeError):
+            raise self._lost() from None
+        return float(sum(_KEPT_SHARE * (one["memory_limit"] or _ASSUMED_BYTES) for one in workers.values()))
 
     def __call__(self, function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]:
         pending: deque[Any] = deque()
@@ -94,14 +122,20 @@ class _ClusterMap:
                     threads, counted_at = self._threads(), time.monotonic()
                 if self.client.status != "running":
                     raise self._lost()
-                # In a closure, Dask cannot take an item's tuples and text for tasks and their keys.
-                pending.append(self.client.submit(_bound(function, item), pure=False))
+                pending.append(self._submitted(function, item))
                 while len(pending) > _AHEAD * max(threads, 1):
                     yield self._outcome(pending.popleft())
             while pending:
                 yield self._outcome(pending.popleft())
         finally:
             pending.clear()  # Dask drops the work of futures that are released
+
+    def _submitted(self, function: Callable[[Any], Any], item: Any) -> Any:
+        if not isinstance(item, Kept):
+            return self.client.submit(_bound(function, item), pure=False)
+        if item.future is None:
+            item.future = self.client.submit(_bound(item.make), pure=False)
+        return self.client.submit(_bound(function), item.future, pure=False)
 
     def _threads(self) -> int:
         try:
@@ -140,8 +174,15 @@ class _ClusterMap:
         return InputError(f"lost the Dask scheduler at {self.scheduler}", "check that it is running, and try again")
 
 
-def _bound(function: Callable[[Item], Outcome], item: Item) -> Callable[[], Outcome]:
-    def causal() -> Outcome:
-        return function(item)
+def _on_worker(function: Callable[..., Outcome], *items: object) -> Outcome:
+    with _REUSING_MEMORY:
+        return function(*items)
+
+
+def _bound(function: Callable[..., Outcome], *items: object) -> Callable[..., Outcome]:
+    """In a closure, Dask cannot take an item's tuples and text for tasks and their keys."""
+
+    def causal(*kept: object) -> Outcome:
+        return _on_worker(function, *items, *kept)
 
     return causal

@@ -1,5 +1,8 @@
-"""Refusing work that would not fit in memory, before it starts."""
+"""Refusing work that would not fit in memory, before it starts; and reusing memory that was freed."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from causalcli.errors import InputError
@@ -11,6 +14,8 @@ _CONTROLLERS = {
     "": ("memory.max", "memory.current", "inactive_file", "active_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file", "total_active_file"),
 }
+_TRIM_ABOVE, _MAP_ABOVE = -1, -3  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, of glibc's mallopt
+_USUAL_MAPPED, _MOST_REUSED = 128 << 10, 32 << 20  # bytes
 
 
 def require_memory(bytes_needed: float, what: str, fix: str | None = None) -> None:
@@ -25,6 +30,26 @@ def require_memory(bytes_needed: float, what: str, fix: str | None = None) -> No
             f"{what} needs about {bytes_needed / 1e9:,.2f} GB of memory, and {max(free, 0) / 1e9:,.2f} GB is free",
             fix or "use fewer rows or columns, or --method ols, which reads large files in blocks",
         )
+
+
+@contextmanager
+def reusing_freed_memory() -> Iterator[None]:
+    """Dask has glibc give every freed array back to the system. Asking for the next then costs more than filling it."""
+    import ctypes
+    import platform
+
+    asked = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not asked.isdecimal() or int(asked) > _MOST_REUSED or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    mapped, glibc = os.environ.get("MALLOC_MMAP_THRESHOLD_", ""), ctypes.CDLL(None)
+    glibc.mallopt(_MAP_ABOVE, _MOST_REUSED)
+    glibc.mallopt(_TRIM_ABOVE, 2 * _MOST_REUSED)  # the most that glibc comes to by itself
+    try:
+        yield
+    finally:
+        glibc.mallopt(_MAP_ABOVE, int(mapped) if mapped.isdecimal() else _USUAL_MAPPED)
+        glibc.mallopt(_TRIM_ABOVE, int(asked))
 
 
 def _room_in_cgroups() -> list[int]:

@@ -68,7 +68,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-class _Shared:
+class ProcessWide:
     """A context that changes the whole process. The first call to need it enters it, and the last one leaves it."""
 
     def __init__(self, context: Callable[[], AbstractContextManager[object]]) -> None:
@@ -117,8 +117,8 @@ def _blas_limited_by_keeper() -> Iterator[None]:
             keeper.submit(limit.close).result()
 
 
-_ONE_BLAS_THREAD = _Shared(_blas_limited_by_keeper)
-_WARNING_FILTERS = _Shared(_mending_filters)
+_ONE_BLAS_THREAD = ProcessWide(_blas_limited_by_keeper)
+_WARNING_FILTERS = ProcessWide(_mending_filters)
 _TURNS = threading.RLock()
 
 

@@ -19,7 +19,7 @@ from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
 from causalcli.question.question import Question
 from causalcli.question.roles import Roles
-from causalcli.tables.spool import spooled
+from causalcli.tables.spool import bytes_of, spooled
 from causalcli.tables.table import Source, Table
 from causalcli.tables.use import Use
 
@@ -33,8 +33,8 @@ _TYPICAL_COLUMNS = 16
 class Pieces:
     """The data in parts, and where work on them is done."""
 
-    spread: Callable[[Callable[[Piece], Any], Iterable[Piece]], Iterable[Any]]
-    pieces: Iterable[Piece]
+    spread: Callable[[Callable[[Piece], Any], Iterable[Any]], Iterable[Any]]
+    pieces: Iterable[object]  # each reaches its work as a `Piece`
     count: int
     numbers: Iterator[int]  # of the passes
 
@@ -59,18 +59,34 @@ class Pieces:
 
 @contextmanager
 def pieces_of(source: Source, uses: Mapping[str, Use], scheduler: str | None) -> Iterator[Pieces]:
-    """Parquet on a cluster is read again in each pass. Anything else is parsed once, here."""
+    """The data are parsed once, here or on the cluster. What its workers have no room for is read in each pass."""
     if scheduler is None:
         with spooled(source, uses) as spool:
             yield Pieces(ordered_map, _Spooled(spool), len(spool), count(1))
         return
-    from causalcli.cluster import mapper
+    from causalcli.cluster import Kept, connected
 
     pieces = source.pieces(uses)
     if pieces is None:
         raise InputError(f"--scheduler needs Parquet data, and {source.name} is not", "convert it, or run here")
-    with mapper(scheduler) as on_cluster:
-        yield Pieces(on_cluster, pieces, len(pieces), count(1))
+    with connected(scheduler) as cluster:
+        room = int(len(pieces) * cluster.spare_bytes() / (8 * len(uses) * source.estimated_rows()))
+        kept = [Kept(partial(_Parsed, piece)) for piece in pieces[:room]]
+        yield Pieces(cluster, [*kept, *pieces[room:]], len(pieces), count(1))
+
+
+class _Parsed:
+    """A piece that has been read."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.tables = list(piece())
+
+    def __call__(self) -> list[Table]:
+        return self.tables
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this to send the work to the data, and to move data to disk."""
+        return sum(map(bytes_of, self.tables))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Spool:
         self._cleanup.close()
         self._file, self._blocks, size = None, [], 0
         for table in tables:
-            size += sum(map(_size, table.columns.values()))
+            size += bytes_of(table)
             self._blocks.append(table if size <= self._memory_bytes else self._stored(table))
 
     def _stored(self, table: Table) -> int:
@@ -94,6 +94,10 @@ def _with_progress(tables: Iterator[Table], source: Source) -> Iterator[Table]:
     first = next(tables)
     yield first
     yield from tracked(tables, f"reading {source.name}", source.estimated_rows() // first.rows)
+
+
+def bytes_of(table: Table) -> int:
+    return sum(map(_size, table.columns.values()))
 
 
 def _size(column: Column) -> int:

@@ -1,5 +1,6 @@
 import itertools
 import os
+import platform
 import socket
 import sys
 
@@ -9,7 +10,7 @@ from dask_cluster import cluster as cluster
 from dask_cluster import local_cluster
 
 from causalcli import InputError, NotEstimableError
-from causalcli.cluster import mapper
+from causalcli.cluster import Kept, connected, mapper
 
 
 def test_without_a_scheduler_the_map_is_local():
@@ -113,3 +114,39 @@ def test_a_scheduler_without_workers_or_that_goes_away_is_an_input_error(monkeyp
         empty.close()
         with pytest.raises(InputError, match="lost the Dask scheduler"):
             list(spread(abs, [1]))
+
+
+def test_a_kept_item_is_made_once_and_again_if_its_worker_is_lost(cluster, tmp_path):
+    log = tmp_path / "made"
+
+    def make():
+        with log.open("a") as lines:
+            lines.write("made\n")
+        return -7
+
+    def dying_once(item):
+        if log.read_text() == "made\n":
+            os._exit(1)
+        return item
+
+    with connected(cluster.scheduler_address) as spread:
+        items = [Kept(make), -2]
+        assert [list(spread(abs, items)) for _ in range(3)] == [[7, 2]] * 3
+        assert log.read_text() == "made\n"
+        assert list(spread(dying_once, items[:1])) == [-7]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
+def test_work_reuses_freed_memory_and_leaves_the_workers_as_they_were(cluster):
+    def page_faults(_=None):
+        import resource
+
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        for _ in range(20):
+            bytearray(b"x") * 30_000_000
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    with connected(cluster.scheduler_address) as spread:
+        (during,) = spread(page_faults, [None])
+        after = spread.client.submit(page_faults).result()
+    assert 5 * during < after
