@@ -13,6 +13,22 @@ from benchmarks.environment import ROOT, WORK
 
 CONFOUNDING = ROOT / "specs" / "confounding.yaml"
 EFFECT = 0.5
+# The functions of W, T and Y. `peers/data_table_simulate.R` has the same models.
+MODELS = {
+    "uniform": ("uniform(0, 1)", "bernoulli(sigmoid(W - 0.5))", "1.5*W - 0.1*T + normal(0, 1)"),
+    "dose": ("normal(0, 1)", "0.5*W + normal(0, 1)", "W - 0.5*T + normal(0, 1)"),
+    "logistic": ("uniform(0, 1)", "bernoulli(W)", "bernoulli(sigmoid(W + T - 1))"),
+    "exponential": ("exponential(2)", "bernoulli(sigmoid(W - 0.5))", "exponential(exp(0.3*T - 0.2*W))"),
+    "poisson": ("uniform(0, 1)", "bernoulli(W)", "poisson(exp(W + 0.3*T))"),
+    "categorical": (
+        "categorical(north=2, south=1, east=1)",
+        'bernoulli(0.3 + 0.4*(W == "north"))',
+        '(W == "south") + T + normal(0, 1)',
+    ),
+    "rounded": ("round(uniform(0, 1), 1)", "bernoulli(W)", "round(W + T + normal(0, 1), 2)"),
+    "censored": ("uniform(0, 1)", "bernoulli(W)", "max(0, W - T + normal(0, 1))"),
+    "gamma": ("gamma(2, 1)", "bernoulli(sigmoid(W - 2))", "0.5*W + T + normal(0, 1)"),
+}
 
 
 def covariates(count: int = 10) -> list[str]:
@@ -139,6 +155,11 @@ def simulated(rng: np.random.Generator, rows: int) -> pl.DataFrame:
     return pl.DataFrame({"W": cause, "T": treatment, "Y": 1.5 * cause - 0.1 * treatment + rng.normal(size=rows)})
 
 
+@_kept(".yaml")
+def model(_: np.random.Generator, name: str) -> str:
+    return "variables:\n" + "".join(f"  {one}: {text}\n" for one, text in zip("WTY", MODELS[name], strict=True))
+
+
 def _parents(variables: int) -> dict[str, list[str]]:
     """The last two are T and Y. Parents are the previous variable and one before it, so all are causes of Y."""
     rng, names = np.random.default_rng(1), [*covariates(variables - 2), "T", "Y"]
@@ -148,10 +169,10 @@ def _parents(variables: int) -> dict[str, list[str]]:
 
 
 @_kept(".yaml")
-def network(_: np.random.Generator, variables: int) -> str:
-    """A linear Gaussian spec."""
+def network(_: np.random.Generator, variables: int, curve: str = "") -> str:
+    """A spec with normal noise. It is linear, unless every parent is to pass through a `curve`."""
     functions = (
-        f"  {name}: {' + '.join([*(f'0.4*{parent}' for parent in parents), 'normal(0, 1)'])}\n"
+        f"  {name}: {' + '.join([*(f'0.4*{curve}({parent})' for parent in parents), 'normal(0, 1)'])}\n"
         for name, parents in _parents(variables).items()
     )
     return f"variables:\n{''.join(functions)}treatment: T\noutcome: Y\n"

@@ -76,8 +76,8 @@ def fixest(data: Path, formula: str, errors: str) -> Side:
     return peer("R fixest", "fixest_ols.R", data, formula, errors, needs=("data.table", "fixest"))
 
 
-def data_table(rows: int) -> Side:
-    return peer("R data.table", "data_table_simulate.R", rows, needs=("data.table",), output=OUTPUT)
+def data_table(rows: int, model: str = "confounding") -> Side:
+    return peer("R data.table", "data_table_simulate.R", rows, model, needs=("data.table",), output=OUTPUT)
 
 
 def dagitty(graph: Path) -> Side:

@@ -1,16 +1,21 @@
 """The speed and memory that the project promises, one case a promise."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
+import causalcli
 from benchmarks import inputs
 from benchmarks.answers import equally_accurate, same_study, within, within_chance
 from benchmarks.comparison import Case, Comparison, Size, short
+from benchmarks.environment import SCRATCH
 from benchmarks.inputs import CONFOUNDING, covariates
 from benchmarks.sides import OUTPUT, Side, command, dagitty, data_table, fixest, function, peer
+from causalcli.parallel import thread_count
 
 FORMULA = f"Y ~ T + {' + '.join(covariates())}"
 REFUTERS = "placebo,dummy-outcome,random-cause,subset"
@@ -39,6 +44,36 @@ def simulate_csv(size: Size) -> Iterator[Comparison]:
         "causal", ("sh", "-c", 'exec "$@" > /dev/null', "sh", *ours.argv[:3], "-n", str(10 * rows)), lambda _: {}
     )
     yield Comparison(f"simulate {short(10 * rows)} × 3 to stdout", discarded, megabytes=400)
+
+
+def simulate_models(size: Size) -> Iterator[Comparison]:
+    rows = size(10_000_000)
+    for name in inputs.MODELS:
+        ours = command("simulate", inputs.model(name), n=rows, output=OUTPUT)
+        work = f"simulate {short(rows)} × 3 to CSV, {name}"
+        yield Comparison(work, ours, (data_table(rows, name),), within_chance(rows, 2), faster=2)
+
+
+def large_truth(_: Size) -> Iterator[Comparison]:
+    linear, known = inputs.network(500), ("built", {"estimate": 0.4})
+    yield Comparison("truth, 500 linear variables", command("truth", linear), expected=known, seconds=1)
+    yield Comparison("truth, 500 curved variables", command("truth", inputs.network(500, "tanh")), seconds=1)
+    ours = command("estimate", inputs.network_rows(500, 1000), spec=linear)
+    yield Comparison("estimate `--spec`, 1,000 × 500", ours, seconds=1)
+
+
+def on_dask(size: Size) -> Iterator[Comparison]:
+    """The cluster has a worker for each core that the local run uses, so the ratio is also that of processor time."""
+    from distributed import LocalCluster
+
+    rows, data = size(20_000_000), SCRATCH / "rows.parquet"
+    causalcli.simulate(inputs.model("uniform"), rows, output=data)
+    local = replace(command("estimate", data, adjust="W"), name="causal, local")
+    private = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with mock.patch.dict(os.environ), LocalCluster(n_workers=thread_count(), threads_per_worker=1, **private) as dask:
+        os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask sets it for its workers, and it would slow the local run
+        ours = command("estimate", data, adjust="W", scheduler=dask.scheduler_address)
+        yield Comparison(f"estimate on Dask, {short(rows)} × 3", ours, (local,), slower=2)
 
 
 def simulate_frame(size: Size) -> Iterator[Comparison]:
@@ -187,6 +222,9 @@ def study(_: Size) -> Iterator[Comparison]:
 CASES: dict[str, Case] = {
     "help": help_page,
     "simulate-csv": simulate_csv,
+    "simulate-models": simulate_models,
+    "large-truth": large_truth,
+    "dask": on_dask,
     "simulate-frame": simulate_frame,
     "compile": compile_spec,
     "identify": identify,
