@@ -59,6 +59,7 @@ class Term:
     factors: tuple[Factor, ...]
     label: str
     arithmetic: bool = False  # written inside I(), so each factor must be a number
+    parts: "tuple[Term, ...]" = field(default=(), compare=False)  # that were joined by `:` to make it
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -189,9 +190,12 @@ def _label(node: Node, source: SourceText) -> str:
 
 
 def _interaction(one: Term, other: Term) -> Term:
-    if not (one.arithmetic or other.arithmetic) and set(other.factors) <= set(one.factors):
-        return one  # in formula algebra, a:a is a
-    return Term(one.factors + other.factors, f"{one.label}:{other.label}")
+    """In formula algebra a:a is a, so a part that both have counts once."""
+    parts = _distinct([*(one.parts or [one]), *(other.parts or [other])])
+    if len(parts) == 1:
+        return one
+    factors = tuple(factor for part in parts for factor in part.factors)
+    return Term(factors, ":".join(part.label for part in parts), parts=parts)
 
 
 def _distinct(terms: Iterable[Term]) -> tuple[Term, ...]:

@@ -86,6 +86,11 @@ def test_with_interactions_the_effect_is_the_mean_predicted_contrast(formula):
     assert found["arm_means"] == approx(means) and found["estimand"] == "ate"
 
 
+@pytest.mark.parametrize("terms", ["(W * V)**2", "W:(W:V)", "(W:V):(V:dose)", "I(W**2):V:W", "I(W**2):I(W**2)"])
+def test_a_part_that_both_sides_of_a_product_have_counts_once(terms):
+    assert numbers(ROWS, formula=f"Y ~ T + {terms}", se="hc3") == approx(reference(f"Y ~ T + {terms}"))
+
+
 def test_the_error_includes_the_spread_of_the_effects():
     rows = ROWS.assign(Y=ROWS["T"] * 5 * ROWS["W"])
     assert effect(rows, formula="Y ~ T * W")["se"] == approx(5 * ROWS["W"].std(ddof=0) / np.sqrt(len(rows)))
