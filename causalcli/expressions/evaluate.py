@@ -159,7 +159,7 @@ class Evaluator:
         for node, other in ((left[1], second), (right[1], first)):
             if isinstance(node, Text) and node.value not in other.levels:
                 self.label_is_absent(node, other.levels)
-        codes = (np.where(side.codes < 0, np.nan, side.codes) for side in _on_shared_levels(first, second))
+        codes = (side.places() for side in _on_shared_levels(first, second))
         return _OPERATORS[operator](*codes)
 
     def compared(self, operator: str, side: Side, other: Value) -> Floats | float:

@@ -64,6 +64,14 @@ class Labels:
         index = {level: code for code, level in enumerate(levels)}
         return Labels(np.array([*(index.get(level, -1) for level in self.levels), -1])[self.codes], levels)
 
+    @classmethod
+    def of_places(cls, places: Floats, levels: tuple[str, ...]) -> "Labels":
+        return cls(np.nan_to_num(places, nan=-1).astype(np.int64), levels)
+
+    def places(self) -> Floats:
+        """The codes, with NaN where missing."""
+        return np.where(self.codes < 0, np.nan, self.codes)
+
     def as_numbers(self) -> Floats | None:
         """A yes/no column as 1 and 0 (NaN where missing); None for any other labels."""
         event = event_label(self.levels)

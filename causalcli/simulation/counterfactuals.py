@@ -8,7 +8,7 @@ import numpy as np
 
 from causalcli.errors import InputError
 from causalcli.expressions.syntax import Call, Node, names_in, walk
-from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, is_missing, value_label
+from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, cell_text, is_missing
 from causalcli.simulation.abduction import Abduction, NoInverseError
 from causalcli.simulation.additive import changing_terms
 from causalcli.simulation.distributions import DISTRIBUTIONS
@@ -71,7 +71,7 @@ class Counterfactual:
         """NaN in `numbers` is a value that cannot be known."""
         numbers, levels = np.where(rows, numbers, _numbers(self.values[name])), self.model.levels.get(name)
         self.moved[name] = (self.moved[name] | rows) & (numbers != _numbers(self.observed[name]))
-        self.values[name] = numbers if levels is None else Labels(np.nan_to_num(numbers, nan=-1).astype(int), levels)
+        self.values[name] = numbers if levels is None else Labels.of_places(numbers, levels)
 
     def apply_rule(self, rule: Equation) -> None:
         self.require_observed(rule.names, f"the rule for {rule.name} uses it")
@@ -158,8 +158,7 @@ class Counterfactual:
         return whole_variables(replace(self.model, rules={}))
 
     def impossible(self, equation: Equation, row: int) -> InputError:
-        column = self.observed[equation.name]
-        shown = repr(column.levels[column.codes[row]]) if isinstance(column, Labels) else value_label(column[row])
+        shown = cell_text(self.observed[equation.name], row)
         cause = (
             f"{equation.name} is {shown} on {self.locate(row)}, which its function never or almost never gives there"
         )
@@ -168,7 +167,7 @@ class Counterfactual:
 
 
 def _numbers(column: Column) -> Floats:
-    return np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Labels) else column
+    return column.places() if isinstance(column, Labels) else column
 
 
 def _refuse_row_numbers(equation: Equation, parts: Iterable[Node]) -> None:

@@ -19,7 +19,7 @@ from causalcli.data.rows import complete_rows
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.syntax import Name
 from causalcli.expressions.terms import Term, column_term
-from causalcli.expressions.values import Column, Floats, Labels, Mask, is_missing
+from causalcli.expressions.values import Column, Floats, Labels, Mask
 from causalcli.inference.estimates import Estimates
 from causalcli.inference.finding import Finding
 from causalcli.inference.fit import Request
@@ -207,11 +207,11 @@ def _is_nominal(roles: Roles, extract: Extract, name: str, values: Floats) -> bo
 def _as_numbers(column: Column) -> Floats:
     """Labels as their places in alphabetical order."""
     if isinstance(column, Labels):
-        return np.where(is_missing(column), np.nan, column.recoded(tuple(sorted(column.levels))).codes)
+        return column.recoded(tuple(sorted(column.levels))).places()
     return column
 
 
 def _like(column: Column, numbers: Floats) -> Column:
     if isinstance(column, Labels):
-        return Labels(np.nan_to_num(numbers, nan=-1).astype(np.int64), tuple(sorted(column.levels)))
+        return Labels.of_places(numbers, tuple(sorted(column.levels)))
     return numbers
