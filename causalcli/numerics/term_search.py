@@ -21,7 +21,7 @@ _MARGIN_BAR = 4.0  # a chi-square; the parts of a chosen product are few, so the
 
 
 @dataclass(frozen=True, order=True)
-class Factor:
+class Piece:
     """A 0/1 step past `low`, or else the variable held between `low` and `high`, as it is or folded about `centre`."""
 
     variable: int
@@ -38,7 +38,7 @@ class Factor:
         return np.abs(held - self.centre) if self.shape == "fold" else held
 
 
-Term = tuple[Factor, ...]
+Product = tuple[Piece, ...]
 
 
 def search_terms(variables: Floats, fitted: Floats, left: Floats, weights: Floats, tail: float) -> "Terms":
@@ -60,8 +60,8 @@ def search_terms(variables: Floats, fitted: Floats, left: Floats, weights: Float
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    terms: list[Term]
-    scales: dict[Factor, tuple[float, float]]  # each factor's mean and standard deviation
+    terms: list[Product]
+    scales: dict[Piece, tuple[float, float]]  # each factor's mean and standard deviation
 
     def __call__(self, variables: Floats) -> Floats:
         """(terms, n)."""
@@ -85,12 +85,12 @@ class _Search:
         basis = factored(gram(fitted * self.root), 1e-6)
         self.basis = (basis.root[basis.kept] @ (fitted * self.root)).astype(np.float32)  # (k, n), orthonormal
         self.left = self._unexplained((left / left.std() * self.root).astype(np.float32))
-        self.chosen: list[Term] = []
-        self.scales: dict[Factor, tuple[float, float]] = {}
-        self._columns: dict[Factor, Floats] = {}
+        self.chosen: list[Product] = []
+        self.scales: dict[Piece, tuple[float, float]] = {}
+        self._columns: dict[Piece, Floats] = {}
         self._blocks: dict[int, tuple[Floats, Floats]] = {}  # all of a variable's factors, and their squares
-        self.fine: dict[int, list[Factor]] = {}
-        self.coarse: list[Factor] = []
+        self.fine: dict[int, list[Piece]] = {}
+        self.coarse: list[Piece] = []
         for index in self._most_promising(varying, _MOST_VARIABLES):
             self.fine[index], coarse = _factors(index, variables[index], tail)
             self.coarse += coarse
@@ -98,7 +98,7 @@ class _Search:
         self.pair_spreads = gram(self.screen**2 * self.root)
         self.owner = np.array([factor.variable for factor in self.coarse])
         crossed = self._most_promising(list(self.fine), _MOST_CROSSED)
-        self.doubles: list[Term] = list(combinations((self.fine[index][0] for index in crossed), 2))
+        self.doubles: list[Product] = list(combinations((self.fine[index][0] for index in crossed), 2))
         self.double_columns = self._matrix(self.doubles)
         self.triple_spreads = self._spreads(self.double_columns, self.screen)
         # Each factor multiplies the terms to choose from, and so adds to the chi-square that chance reaches. The bar
@@ -116,7 +116,7 @@ class _Search:
     def _unexplained(self, columns: Floats) -> Floats:
         return np.asarray(columns - (columns @ self.basis.T) @ self.basis)
 
-    def _factor(self, factor: Factor) -> Floats:
+    def _factor(self, factor: Piece) -> Floats:
         if factor not in self._columns:
             values = factor(self.variables)
             mean = float(values.sum()) / len(values)
@@ -126,7 +126,7 @@ class _Search:
             self.scales[factor], self._columns[factor] = (mean, spread), values
         return self._columns[factor]
 
-    def _matrix(self, terms: list[Term]) -> Floats:
+    def _matrix(self, terms: list[Product]) -> Floats:
         columns = np.empty((len(terms), len(self.left)), dtype=self.left.dtype)
         for column, term in zip(columns, terms, strict=True):
             column[:] = self._factor(term[0]) if term else 1
@@ -143,11 +143,11 @@ class _Search:
             spreads = self._spreads(parents, factors)
         return np.asarray(((parents * (self.root * self.left)) @ factors.T) ** 2 / (spreads + 1))
 
-    def shortlist(self) -> list[Term]:
+    def shortlist(self) -> list[Product]:
         singles = (self.screen @ (self.root * self.left)) ** 2
         parts = (part for term in self.chosen for part in combinations(term, 2))
-        growing: list[Term] = list(dict.fromkeys(parts))
-        parents: list[Term] = [*((factor,) for factor in self.coarse), *self.doubles, *growing]
+        growing: list[Product] = list(dict.fromkeys(parts))
+        parents: list[Product] = [*((factor,) for factor in self.coarse), *self.doubles, *growing]
         pairs = np.vstack(
             [
                 self._scores(self.screen, self.screen, self.pair_spreads),
@@ -156,7 +156,7 @@ class _Search:
             ]
         ).ravel()
         best = np.flatnonzero(pairs >= np.quantile(pairs, max(1 - 50 * _SHORTLIST / len(pairs), 0)))
-        products: dict[tuple[int, ...], Term] = {}
+        products: dict[tuple[int, ...], Product] = {}
         for place in best[np.argsort(-pairs[best], kind="stable")].tolist():
             term = (*parents[place // len(self.coarse)], self.coarse[place % len(self.coarse)])
             products.setdefault(tuple(sorted(factor.variable for factor in term)), term)
@@ -167,10 +167,10 @@ class _Search:
         terms += [one for term in products.values() for one in (self._refined(term), self._straight(term))]
         return [term for term in dict.fromkeys(terms) if term not in self.chosen]
 
-    def _straight(self, term: Term) -> Term:
+    def _straight(self, term: Product) -> Product:
         return tuple(sorted(self.fine[factor.variable][0] for factor in term))
 
-    def _refined(self, term: Term) -> Term:
+    def _refined(self, term: Product) -> Product:
         """With each factor in turn changed for the best one of its variable."""
         factors = list(term)
         for place in reversed(range(len(factors))):
@@ -194,7 +194,7 @@ class _Search:
         spreads = squares @ weights - 2 * along * shared + along**2 * shared[0]
         return np.asarray((links - along * links[0]) ** 2 / (np.maximum(spreads, 0) + 1))
 
-    def choose(self, shortlist: list[Term], room: int) -> bool:
+    def choose(self, shortlist: list[Product], room: int) -> bool:
         """Take the best terms one by one while they pass the bar, and say whether any did."""
         parts = [part for term in shortlist for size in range(1, len(term)) for part in combinations(term, size)]
         terms = list(dict.fromkeys(shortlist + parts))
@@ -221,7 +221,7 @@ class _Search:
         return bool(added)
 
 
-def _factors(index: int, values: Floats, tail: float) -> tuple[list[Factor], list[Factor]]:
+def _factors(index: int, values: Floats, tail: float) -> tuple[list[Piece], list[Piece]]:
     """All of a variable's factors, the straight one first, and the few of them that are screened."""
     ordered = np.sort(values)
 
@@ -230,19 +230,19 @@ def _factors(index: int, values: Floats, tail: float) -> tuple[list[Factor], lis
 
     ends = at([tail, 1 - tail])
     low, high = ends if len(ends) == 2 else at([0, 1])
-    line = Factor(index, "ramp", low, high)
+    line = Piece(index, "ramp", low, high)
     if not ((ordered > low) & (ordered < high)).any():
         return [line], [line]
-    steps = [Factor(index, "step", cut) for cut in at(_CUTS) if cut < high]
+    steps = [Piece(index, "step", cut) for cut in at(_CUTS) if cut < high]
     knots = [knot for knot in at(_CUTS[3::4]) if low < knot < high]
-    bends = [Factor(index, "ramp", *span) for knot in knots for span in ((low, knot), (knot, high))]
-    screened = [Factor(index, "step", cut) for cut in at(_CUTS[[4, 12, 19]]) if cut < high]
+    bends = [Piece(index, "ramp", *span) for knot in knots for span in ((low, knot), (knot, high))]
+    screened = [Piece(index, "step", cut) for cut in at(_CUTS[[4, 12, 19]]) if cut < high]
     inner = at([_CUTS[0], _CUTS[-1]])
     if not knots or len(inner) < 2:
         return [line, *steps, *bends], [line, *screened]
     folds = [
-        Factor(index, "fold", *span, knot)
+        Piece(index, "fold", *span, knot)
         for span in ((inner[0], inner[1]), (low, high))
         for knot in at([0.5, 0.35, 0.65])
     ]
-    return [line, *steps, *bends, Factor(index, "ramp", *inner), *folds], [line, *screened, folds[0]]
+    return [line, *steps, *bends, Piece(index, "ramp", *inner), *folds], [line, *screened, folds[0]]

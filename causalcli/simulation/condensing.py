@@ -13,7 +13,7 @@ import numpy as np
 from causalcli.expressions.syntax import Call, Chain, Expression, Name, Node, Number, Unary, walk
 from causalcli.simulation.batches import is_grouped
 from causalcli.simulation.equations import Equation
-from causalcli.simulation.linear import ONE, STANDARD_NORMAL, Linear, Term, is_sum, signed
+from causalcli.simulation.linear import ONE, STANDARD_NORMAL, Addend, Linear, is_sum, signed
 from causalcli.simulation.model import Model
 from causalcli.simulation.sampler import Sampler
 
@@ -62,8 +62,8 @@ def sampler_of(model: Model, columns: Collection[str]) -> Sampler:
 class _Condenser:
     def __init__(self, model: Model, chosen: Collection[str]) -> None:
         self.model = model
-        self.normal: dict[str, list[Term]] = {}  # the variables to do without, causes first
-        self.sums: dict[tuple[Term, ...], str] = {}  # of those, that the others read; and the name of each
+        self.normal: dict[str, list[Addend]] = {}  # the variables to do without, causes first
+        self.sums: dict[tuple[Addend, ...], str] = {}  # of those, that the others read; and the name of each
         for name in model.inputs:
             function = model.equations[name].function
             terms = list(Linear(function, model.params).terms(function.root))
@@ -96,8 +96,8 @@ class _Condenser:
 
     def _rewritten_sum(self, function: Expression, node: Node) -> Node:
         linear = Linear(function, self.model.params)
-        gathered: list[Term] = []
-        others: list[Term] = []
+        gathered: list[Addend] = []
+        others: list[Addend] = []
         for sign, operand in signed(node):
             terms = list(linear.terms(operand, sign))
             if all(self._is_normal(part) for _, part in terms):
@@ -106,7 +106,7 @@ class _Condenser:
                 others.append((sign, self.rewritten(function, operand)))
         return _total([*others, (1.0, self._named(gathered))] if gathered else others)
 
-    def _named(self, terms: list[Term]) -> Name:
+    def _named(self, terms: list[Addend]) -> Name:
         return Name(self.sums.setdefault(tuple(terms), f"the normal sum {len(self.sums)}"))
 
     def stand_ins(self) -> dict[str, Node]:
@@ -121,7 +121,7 @@ class _Condenser:
             functions[name] = _total([term for term in every if term[0]])
         return functions
 
-    def _expanded(self, terms: Iterable[Term]) -> tuple[list[Term], list[float]]:
+    def _expanded(self, terms: Iterable[Addend]) -> tuple[list[Addend], list[float]]:
         """A sum in terms of the variables that stay; and its coefficient on each normal draw."""
         weights: dict[Node, float] = defaultdict(float)
         for times, part in terms:
@@ -137,7 +137,7 @@ class _Condenser:
         return [(times, part) for part, times in weights.items()], loadings
 
 
-def _total(terms: list[Term]) -> Node:
+def _total(terms: list[Addend]) -> Node:
     parts = tuple(part if times == 1 else Chain(("*",), (Number(times), part)) for times, part in terms)
     if len(parts) > 1:
         return Chain(("+",) * (len(parts) - 1), parts)

@@ -13,6 +13,7 @@ from causalcli.simulation.abduction import Abduction, NoInverseError
 from causalcli.simulation.additive import changing_terms
 from causalcli.simulation.distributions import DISTRIBUTIONS
 from causalcli.simulation.equations import Drawing, Equation
+from causalcli.simulation.linear import Addend
 from causalcli.simulation.model import Model
 from causalcli.simulation.noise import Noise, Units
 from causalcli.simulation.whole import whole_variables
@@ -99,7 +100,7 @@ class Counterfactual:
         numbers[rows] = self.redrawn(equation, rows) if terms is None else self.shifted(equation, terms, rows)
         self.store(name, numbers, moved)
 
-    def shifted(self, equation: Equation, terms: Collection[tuple[int, Node]], rows: Integers) -> Floats:
+    def shifted(self, equation: Equation, terms: Collection[Addend], rows: Integers) -> Floats:
         noise, change = Noise(Units(self.seed, 0, len(rows))), np.zeros(len(rows))
         before = self.drawing(equation, self.observed, rows, noise)
         after = self.drawing(equation, {**self.observed, **self.values}, rows, noise)

@@ -11,7 +11,7 @@ from causalcli.spec.language import arguments_of
 ONE = Number(1.0)
 STANDARD_NORMAL = Call("normal", (Number(0.0), ONE))  # each time that it is a term, it is another draw
 
-Term = tuple[float, Node]  # a coefficient, and what it multiplies
+Addend = tuple[float, Node]  # a coefficient, and what it multiplies
 
 
 class Linear:
@@ -33,7 +33,7 @@ class Linear:
         evaluator = Evaluator(self.function, self.params)
         return float(evaluator.as_number(evaluator.run(node), node))
 
-    def terms(self, node: Node, times: float = 1.0) -> Iterator[Term]:
+    def terms(self, node: Node, times: float = 1.0) -> Iterator[Addend]:
         """Each multiplies `ONE`, `STANDARD_NORMAL`, a variable's name, or a part that is not linear."""
         if (value := self.constant(node)) is not None:
             yield times * value, ONE
@@ -55,7 +55,7 @@ class Linear:
         else:
             yield times, node
 
-    def _scaled(self, node: Node) -> Term | None:
+    def _scaled(self, node: Node) -> Addend | None:
         """A product in which only one factor varies."""
         if not (isinstance(node, Chain) and {*node.operators} <= {"*", "/"}):
             return None
@@ -75,7 +75,7 @@ def is_sum(node: Node) -> bool:
     return isinstance(node, Chain) and node.operators[0] in ("+", "-")
 
 
-def signed(chain: Node) -> Iterator[Term]:
+def signed(chain: Node) -> Iterator[Addend]:
     """The operands of a sum."""
     assert isinstance(chain, Chain)
     for operator, operand in zip(("+", *chain.operators), chain.operands, strict=True):

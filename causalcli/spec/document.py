@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from causalcli.errors import InputError, Place
+from causalcli.spec.writing import in_quotes
 
 MAX_SIZE = 10_000_000  # characters, with each alias counted as the text it stands for
 MAX_DEPTH = 20
@@ -55,10 +56,6 @@ def read_document(text: str, file: str) -> Item | None:
         return reader.document()
     except yaml.MarkedYAMLError as error:
         raise reader.explained(error) from None
-
-
-def in_quotes(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 class _YamlReader:

@@ -7,9 +7,10 @@ from itertools import pairwise, product
 
 from causalcli.errors import InputError, Place
 from causalcli.graphs.dag import MAX_EDGES, Edge
-from causalcli.spec.document import Entries, Item, Items, Scalar, in_quotes
+from causalcli.spec.document import Entries, Item, Items, Scalar
 from causalcli.spec.shapes import as_scalars, part_of
 from causalcli.spec.slips import refuse_slips
+from causalcli.spec.writing import in_quotes
 
 _ARROWS = {"<->": "<->", "->": "->", "<-": "<-", "↔": "<->", "→": "->", "←": "<-"}
 _ARROW = re.compile("|".join(_ARROWS))

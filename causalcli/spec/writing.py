@@ -16,9 +16,13 @@ def yaml_text(text: str) -> str:
     return _quoted(text)
 
 
+def in_quotes(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def _quoted(text: str) -> str:
     if text.isprintable():
-        return "'" + text.replace("'", "''") + "'"
+        return in_quotes(text)
     return "".join(
         letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in json.dumps(text, ensure_ascii=False)
     )
