@@ -17,6 +17,7 @@ from causalcli.expressions.parser import quoted_name
 from causalcli.expressions.syntax import Call, Chain, Name
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, cell_text, is_missing
+from causalcli.numerics.chunks import taken
 from causalcli.numerics.groups import Groups, KnownKeys, combinations, grouped
 from causalcli.question.roles import Roles
 
@@ -35,7 +36,8 @@ class Rows:
 
     def __getitem__(self, rows: slice | Integers) -> "Rows":
         values = {factor: column[rows] for factor, column in self.values.items()}
-        return Rows(values, self.positions[rows].copy(), self.tally, None if self.copies is None else self.copies[rows])
+        positions = self.positions[rows].copy() if isinstance(rows, slice) else taken(self.positions, rows)
+        return Rows(values, positions, self.tally, None if self.copies is None else self.copies[rows])
 
 
 def complete_rows(

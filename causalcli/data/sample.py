@@ -9,6 +9,7 @@ from causalcli.data.treatment import Basis, PlainBasis, Treatment
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.memory import require_memory
 from causalcli.numerics.bases import dummies, products
+from causalcli.numerics.chunks import taken
 from causalcli.numerics.groups import Grouping, Groups, is_constant_within
 
 Selection = slice | Integers
@@ -164,11 +165,11 @@ class Sample:
 
     def take(self, rows: Selection) -> "Sample":
         # The clusters are often one of the fixed effects.
-        taken = {one: one.take(rows) for one in {self.clusters, *self.fixed_effects} if one}
+        groupings = {one: one.take(rows) for one in {self.clusters, *self.fixed_effects} if one}
         return replace(
             self,
-            received=self.received[rows],
-            outcome=self.outcome[rows],
+            received=taken(self.received, rows),
+            outcome=taken(self.outcome, rows),
             denominator=None if self.denominator is None else self.denominator[rows],
             treatment_terms=tuple(
                 term if term.modifiers is None else replace(term, modifiers=term.modifiers.take(rows))
@@ -179,10 +180,10 @@ class Sample:
             columns={option: values[rows] for option, values in self.columns.items()},
             copies=None if self.copies is None else self.copies[rows],
             modifiers=None if self.modifiers is None else self.modifiers.take(rows),
-            positions=self.positions[rows],
+            positions=taken(self.positions, rows),
             weights=None if self.weights is None else self.weights[rows],
-            clusters=self.clusters and taken[self.clusters],
-            fixed_effects=tuple(taken[one] for one in self.fixed_effects),
+            clusters=self.clusters and groupings[self.clusters],
+            fixed_effects=tuple(groupings[one] for one in self.fixed_effects),
             category=self.category and self.category.take(rows),
         )
 

@@ -1,7 +1,10 @@
 """Runs of rows that are worked on together."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from causalcli.parallel import ordered_map
 
@@ -25,3 +28,12 @@ def on_threads(function: Callable[[Item], Outcome], items: Iterable[Item], rows:
 def by_chunk(function: Callable[[slice], Outcome], rows: int, columns: int = 1) -> list[Outcome]:
     """A pass whose intermediate arrays stay in the cache. Whole columns of them would each be new memory."""
     return on_threads(function, chunks(rows, columns), rows)
+
+
+def taken(values: NDArray[Any], rows: slice | NDArray[Any]) -> NDArray[Any]:
+    """`values[rows]` of one column, on threads if many places are listed."""
+    if isinstance(rows, slice) or len(rows) < MANY_ROWS or rows.dtype == bool:
+        return values[rows]
+    chosen = np.empty(len(rows), values.dtype)
+    by_chunk(lambda run: np.copyto(chosen[run], values.take(rows[run])), len(rows))
+    return chosen

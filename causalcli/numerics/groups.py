@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask, value_label
-from causalcli.numerics.chunks import CHUNK_ROWS, MANY_ROWS, by_chunk
+from causalcli.numerics.chunks import CHUNK_ROWS, MANY_ROWS, by_chunk, taken
 
 FEW_VALUES = 10
 
@@ -179,7 +179,7 @@ class Grouping:
             return first.crossed_with(second)
         if isinstance(rows, slice):
             return Grouping(self.label, self.codes[rows], self.levels, self.ids)
-        codes = self.codes[rows].astype(np.int64, copy=False)
+        codes = taken(self.codes, rows).astype(np.int64, copy=False)
         occurs = np.zeros(codes.max(initial=-1) + 1, dtype=bool)
         occurs[codes] = True
         kept = np.flatnonzero(occurs)

@@ -103,7 +103,7 @@ def _influence(
     """Its outcomes are scaled to one variance. Rows of the `whole` that are not `kept` have zero for everything."""
     with_leverage, weights = errors == "hc3" or counts.rows < AMPLE_ROWS * linear.factors.rank, model.sample.weights
     values, outcome_weights = np.zeros((2, len(linear.contrasts), len(whole)))
-    unexplained, leverages = np.zeros((2, len(whole)))
+    unexplained, leverages = np.zeros(len(whole)), np.zeros(len(whole))
 
     def of_chunk(rows: slice) -> None:
         columns, curvature, residuals = model.columns[:, rows], model.curvature[rows], model.residuals[rows]
@@ -115,7 +115,9 @@ def _influence(
         spread = np.sqrt(curvature if weights is None else curvature * weights[rows])
         values[:, own] = directions * residual_scores(residuals, None, errors, counts, leverage)
         outcome_weights[:, own] = directions * spread
-        unexplained[own], leverages[own] = residuals / np.maximum(spread, 1e-150), leverage
+        unexplained[own] = residuals / np.maximum(spread, 1e-150)
+        if with_leverage or model.absorber is not None:
+            leverages[own] = leverage
 
     by_chunk(of_chunk, len(model.residuals), len(model.columns) + 8)
     return Influence.of(values, whole, Outcomes(outcome_weights, unexplained, leverages, corrected=True))
