@@ -63,17 +63,14 @@ def answer_section(result: ReportResult) -> Iterator[Part]:
 def _in_words(result: ReportResult, effects: Sequence[Effect]) -> Iterator[Block]:
     overall = [one for one in effects if one.group is None]
     said = overall if overall and len(effects) > _MOST_TILES else effects
-    if len(said) <= _MOST_SENTENCES:
-        yield from (
-            Paragraph(_lead(result, *pair), "lead") for pair in zip(said, statements(result, said), strict=True)
-        )
-    else:
-        span = ""
-        if len(result.outcomes) == 1:
-            written, values = figure_formats(result)[result.outcome], [one.estimate for one in effects]
-            span = f", from {written(min(values))} to {written(max(values))}"
-        yield Paragraph(f"There are {len(effects):,} effects{span}. They are listed under Estimates.", "lead")
-    assumption = assumption_sentence(result, of_each=len(said) > 1)
+    if len(said) > _MOST_SENTENCES:
+        clear = [one for one in said if _is_clear(result, one) and not _is_lost_among_many(result, one)]
+        found = f"Of the {len(said):,} effects, {len(clear) or 'none'} {'are' if len(clear) > 1 else 'is'} clear."
+        yield Paragraph(f"{found} They are all listed under Estimates.", "lead")
+        said = clear if len(clear) <= _MOST_SENTENCES else []
+    for effect, statement in zip(said, statements(result, said), strict=True):
+        yield Paragraph(_lead(result, effect, statement), "lead")
+    assumption = assumption_sentence(result, of_each=len(effects) > 1)
     adjusted = _adjusted_for(result)
     if result.adjust and f"adjusting for {adjusted} " not in assumption:
         assumption = f"The analysis adjusts for {adjusted}. {assumption}"
@@ -90,18 +87,26 @@ def _adjusted_for(result: ReportResult) -> str:
     return listed(dict.fromkeys(map(result.named, columns or result.adjust)))
 
 
+def _is_clear(result: ReportResult, effect: Effect) -> bool:
+    """With no interval and no test, it is not."""
+    if not effect.pieces:
+        return effect.p_value is not None and effect.p_value < 1 - result.level
+    return not any(low <= effect.null_value <= high for low, high in effect.pieces)
+
+
+def _is_lost_among_many(result: ReportResult, effect: Effect) -> bool:
+    return (effect.p_adjusted or 0) >= 1 - result.level
+
+
 def _lead(result: ReportResult, effect: Effect, statement: str) -> str:
     """Someone who skims must not take a number that may be chance for a finding."""
     if any(math.isinf(end) for piece in effect.pieces for end in piece):
         return statement
-    is_clear = not any(low <= effect.null_value <= high for low, high in effect.pieces)
-    if not effect.pieces and effect.p_value is not None:
-        is_clear = effect.p_value < 1 - result.level
     which = " ".join([*(value for _, value in effect.coordinates if isinstance(value, str)), "effect"])
     best = f"The best estimate is that, {statement[0].lower()}{statement[1:]}"
-    if not is_clear:
+    if not _is_clear(result, effect):
         statement = f"No clear {which}. {best}"
-    elif (effect.p_adjusted or 0) >= 1 - result.level:
+    elif _is_lost_among_many(result, effect):
         statement = f"No clear {which}, once the several comparisons are allowed for. {best}"
     column = logged(effect.outcome)
     is_in_logs = effect.scale == "difference" and "elasticity" not in effect.details
@@ -145,6 +150,9 @@ def forest_picture(result: EstimateResult) -> Picture:
     caption = f"Lines are {result.level * 100:g}% intervals, and the upright line marks no effect."
     if result.naive:
         caption += " Unadjusted is the plain comparison, which the tables call naive."
+    if len(titles := {effect.method: method_title(effect) for effect in result.estimates}) > 1:
+        caption += f" The methods are {listed(f'{title} ({name})' for name, title in titles.items())}."
+        caption += " The answer is in bold."
     if result.rejected or any(effect.supported is False for effect in result.estimates):
         caption += " A cross marks an estimate that the graph or the overlap does not support."
     if drawn < len(result.naive) + len(result.estimates):

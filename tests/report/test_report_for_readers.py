@@ -124,6 +124,14 @@ def test_an_effect_that_may_be_chance_says_so_first():
     assert [lead.startswith("No clear effect") for lead in re.findall(r'"lead">(.*?)<', page)] == [True, False]
 
 
+def test_of_many_effects_the_clear_ones_are_spelled_out():
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame(rng.normal(size=(400, 7)), columns=list("abcdefg")).assign(T=[0, 1] * 200)
+    result = causalcli.report(rows.assign(d=rows["d"] + rows["T"]), outcome=list("abcdefg"), split="equal")
+    count, clear = re.findall(r'"lead">(.*?)<', result.html)
+    assert count.startswith("Of the 7 effects, 1 is clear.") and "raises d by" in clear
+
+
 def panel(periods, treated, units=12):
     rows = pd.DataFrame({"id": np.repeat(np.arange(units) + 1, periods), "year": np.tile(np.arange(periods), units)})
     rows["T"] = ((rows["id"] <= treated) & (rows["year"] >= periods // 2)).astype(int)

@@ -40,11 +40,9 @@ def _lead(result: Identification) -> list[Block]:
     check = result.check
     if check is None or not check.own_strategy:
         return [*_answer(result), *(_verdict(check) if check else [])]
-    command = Code(f"  causal estimate DATA --spec {shlex.quote(result.spec)}")
     return [
         Paragraph(check.own_strategy, "strong"),
         *_verdict(check),
-        *([command] if check.valid else []),
         Heading("By the graph alone"),
         *_answer(replace(result, flags=None)),
     ]

@@ -50,12 +50,13 @@ def legend_below(axes: Axes, keys: Mapping[str, Artist]) -> None:
         return
     columns = 2 if max(map(cell_len, keys)) <= 27 else 1
     figure.set_figheight(figure.get_figheight() + 0.18 * math.ceil(len(keys) / columns))
+    drop = 0.48 + 0.17 * axes.get_xlabel().count("\n")  # inches
     axes.legend(
         keys.values(),
         keys,
         loc="upper right",
         bbox_to_anchor=(1, 0),
-        bbox_transform=axes.transAxes + ScaledTranslation(0, -0.48, figure.dpi_scale_trans),
+        bbox_transform=axes.transAxes + ScaledTranslation(0, -drop, figure.dpi_scale_trans),
         ncols=columns,
         fontsize=SMALL,
         borderaxespad=0,
