@@ -10,6 +10,8 @@ from causalcli.results.base import Result
 class MeanAndSd:
     mean: float
     sd: float
+    min: float
+    max: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class LearnedVariable:
     observed: MeanAndSd | None  # None for labels
     simulated: MeanAndSd | None
     distribution_gap: float
+    end_gap: float | None  # the largest gap in the share at or beyond an observed end; None for labels
     correlation_gap: float | None  # None without parents
     verdict: str  # good, fair or poor
 

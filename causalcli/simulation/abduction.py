@@ -213,8 +213,10 @@ def _never_gives(node: Node, constant: Node) -> bool:
     match node, constant:
         case Call("where") as call, _:
             return all(_never_gives(arguments_of(call)[part], constant) for part in "ab")
-        case Call("max", (Number(least), _)), Number(value):
+        case Call("max", (Number(least), _)) | Call("clip", (_, Number(least), _)), Number(value):
             return value < least
+        case Call("min", (inner, Number(most))), Number(value):
+            return value < most and _never_gives(inner, constant)
         case Chain(("+",), (Number(least), Call(function))), Number(value) if function in _COUNTS:
             return value < least
     return node != constant if isinstance(_unsigned(node), Number | Text) else _is_continuous(node)

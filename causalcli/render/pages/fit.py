@@ -1,6 +1,6 @@
 """The page of `fit`."""
 
-from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, TextTable, Tone
+from causalcli.render.blocks import Block, Cell, Facts, Heading, Paragraph, Row, TextTable, Tone
 from causalcli.results.fit import FitResult, LearnedVariable, MeanAndSd
 from causalcli.words import number
 
@@ -21,7 +21,23 @@ def page(result: FitResult) -> list[Block]:
         Facts(facts),
         TextTable(header, [_row(variable) for variable in result.variables], "llrrrrl"),
         Paragraph(_KEY, "quiet"),
+        *_ranges(result),
     ]
+
+
+def _ranges(result: FitResult) -> list[Block]:
+    rows: list[Row] = [
+        [one.name, _range(one.observed), _range(one.simulated), f"{one.end_gap:.3f}"]
+        for one in result.variables
+        if one.observed and one.simulated and one.family != "binary"
+    ]
+    key = "Ends is the larger gap in the share of rows at or beyond an end of the data's range."
+    header = ["variable", "range in the data", "range in the model", "ends"]
+    return [TextTable(header, rows, "lrrr"), Paragraph(key, "quiet")] if rows else []
+
+
+def _range(values: MeanAndSd) -> str:
+    return f"{values.min:,.6g} to {values.max:,.6g}"
 
 
 def _row(variable: LearnedVariable) -> list[str | Cell]:

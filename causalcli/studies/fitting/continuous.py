@@ -93,7 +93,7 @@ def _added_noise(evidence: Evidence, whole: bool) -> Iterator[Candidate]:
     yield Candidate("heavy-tailed", plus(mean, noise), likelihood(of_sample), parameters + _ODD_SHAPE)
 
     sign = 1 if (residuals**3).sum() >= 0 else -1
-    edge = -(sign * residuals).min() + max(whole / 2 / spread, 1e-3)
+    edge = -(sign * residuals).min() + max(whole / 2 / spread, 0.02)  # clear of the rounding of coefficients
     best = minimize_scalar(lambda gap: -_skewed(sign * sample, edge + math.exp(gap)), bounds=(-7, 3), method="bounded")
     reach = edge + math.exp(best.x)
     log_mean, log_sd = _lognormal_with(reach)

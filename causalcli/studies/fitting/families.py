@@ -1,6 +1,6 @@
 """Choosing one variable's function from the families that its values allow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,19 +11,30 @@ from causalcli.expressions.values import Column, Floats, Labels, value_label
 from causalcli.numerics.groups import FEW_VALUES
 from causalcli.simulation.equations import Drawing, Equation
 from causalcli.simulation.noise import Noise, Units
+from causalcli.studies.fitting.bounded import bounded
 from causalcli.studies.fitting.continuous import measurements
 from causalcli.studies.fitting.discrete import counts, event, few_values, labelled
 from causalcli.studies.fitting.evidence import Candidate, Evidence
 from causalcli.studies.fitting.histogram import histogram
-from causalcli.studies.fitting.likeness import chance_gap, distribution_gap
-from causalcli.studies.fitting.terms import quoted_label, straight_terms
+from causalcli.studies.fitting.likeness import chance_gap, distribution_gap, end_gap
+from causalcli.studies.fitting.limits import limits_of
+from causalcli.studies.fitting.terms import quoted_label, significant, straight_terms
 
 _LEAST_ROWS = 10  # of zeros, and of other values, for a function in two parts
 _LARGEST_COUNT = 1e6
+_DRAWS = 50_000
+_MOST_CUT, _MOST_SHIFT = 0.02, 0.015  # what limits may change: a share of the draws; the mean, in standard deviations
+_WITHIN_LIMITS = ("binary", "few values", "exact")
+_POSITIVE, _COUNTS = ("lognormal", "gamma", "share"), ("poisson", "negative binomial")
+
+Moved = Collection[str] | None
 
 
-def learn_function(column: Column, parents: Mapping[str, Column]) -> tuple[str, str]:
-    """The family's name and the function, which uses every parent. No value may be missing."""
+def learn_function(column: Column, parents: Mapping[str, Column], *, moved: Moved) -> tuple[str, str]:
+    """The family's name and the function, which uses every parent. No value may be missing.
+
+    `moved` holds the treatment and all that it causes, or is None if no treatment is named.
+    """
     if isinstance(column, Labels) and len(column.levels) > 1:
         return "categorical", labelled(Evidence(column.codes.astype(float), parents), column.levels)
     if isinstance(column, Labels):
@@ -34,12 +45,48 @@ def learn_function(column: Column, parents: Mapping[str, Column]) -> tuple[str, 
     if column.min() == column.max():
         return "constant", _using_all(value_label(column[0]), parents)
     evidence, whole = Evidence(column, parents), bool((column == np.floor(column)).all())
-    best = _best(_candidates(evidence, whole), len(evidence))
-    if not parents:
-        drawn, tolerance = _drawn(best.text, {}, 50_000), chance_gap(len(column))
-        if distribution_gap(column, drawn) > 0.01 + tolerance or drawn.min() < 0 <= column.min():
-            return "histogram", histogram(column, max(tolerance / 2, 0.005), whole=whole)
+    best = _possible(_best(_candidates(evidence, whole, moved), len(evidence)), evidence, whole, moved)
     return best.family, best.text
+
+
+def _possible(best: Candidate, evidence: Evidence, whole: bool, moved: Moved) -> Candidate:
+    """`best` held to the variable's limits or, if they would change it much, a function that is made for them."""
+    if best.family in _WITHIN_LIMITS or best.family.startswith("zero or"):
+        return best
+    values, drawn = evidence.values, _drawn(best.text, evidence)
+    limits = limits_of(values, drawn, whole=whole, effect=_effect(best.text, evidence, drawn, moved))
+    held = np.clip(drawn, limits.low, limits.high)
+    gap, tolerance = _misfit(values, held), chance_gap(len(values))
+    is_cut = (
+        np.mean(held != drawn) > _MOST_CUT + 2 / len(values) or np.abs(held - drawn).mean() > _MOST_SHIFT * values.std()
+    )
+    if not evidence.parents and (is_cut or gap > 0.01 + tolerance):
+        text = histogram(values, max(tolerance / 2, 0.005), whole=whole)
+        return replace(best, family="histogram", text=limits.holding(text, _drawn(text, evidence), has_floor=True))
+    if is_cut and len(np.unique(values)) <= FEW_VALUES:
+        return few_values(evidence)
+    if evidence.parents and (is_cut or gap > 0.01 + tolerance):
+        text = bounded(evidence, limits, whole=whole)
+        text = f"round({text})" if whole else text
+        again = _drawn(text, evidence)
+        if is_cut or _misfit(values, np.clip(again, limits.low, limits.high)) < gap - 0.01:
+            return replace(best, family="bounded", text=limits.holding(text, again))
+    return replace(best, text=limits.holding(best.text, drawn, has_floor=best.family in _POSITIVE + _COUNTS))
+
+
+def _misfit(values: Floats, drawn: Floats) -> float:
+    return distribution_gap(values, drawn) + 2 * max(end_gap(values, drawn)[1], 0)
+
+
+def _effect(text: str, evidence: Evidence, drawn: Floats, moved: Moved) -> float | None:
+    """The furthest that a value in the observed range goes when the treatment's part is taken from another row."""
+    if moved is None:
+        return 0.0 if evidence.parents else None
+    swapped = [name for name in evidence.parents if name in moved]
+    if not swapped:
+        return None
+    is_seen = (evidence.values.min() <= drawn) & (drawn <= evidence.values.max())
+    return float(np.abs(_drawn(text, evidence, swapped) - drawn)[is_seen].max(initial=0))
 
 
 def _using_all(constant: str, parents: Mapping[str, Column]) -> str:
@@ -50,7 +97,7 @@ def _best(candidates: Iterator[Candidate], rows: int) -> Candidate:
     return max(candidates, key=lambda candidate: np.nan_to_num(candidate.score(rows), nan=-np.inf))
 
 
-def _candidates(evidence: Evidence, whole: bool) -> Iterator[Candidate]:
+def _candidates(evidence: Evidence, whole: bool, moved: Moved) -> Iterator[Candidate]:
     values = evidence.values
     distinct, zeros = len(np.unique(values)), values == 0
     if whole and distinct > 2 and values.min() == 0 and values.max() < _LARGEST_COUNT:
@@ -60,7 +107,7 @@ def _candidates(evidence: Evidence, whole: bool) -> Iterator[Candidate]:
         return
     has_two_parts = values.min() == 0 and _LEAST_ROWS <= zeros.sum() <= len(values) - _LEAST_ROWS
     if has_two_parts:
-        yield _two_parts(evidence, whole)
+        yield _two_parts(evidence, whole, moved)
     # A density cannot be weighed against the chance of an exact zero, unless the values are whole.
     if whole or not has_two_parts:
         yield from _many_values(evidence, whole, 0 if values.min() >= 0 else None)
@@ -71,8 +118,6 @@ def _many_values(evidence: Evidence, whole: bool, least: int | None) -> Iterator
         yield from counts(evidence, least)
     for candidate in _rounded(evidence) if whole else measurements(evidence, whole=False):
         text = f"round({candidate.text})" if whole and candidate.family != "exact" else candidate.text
-        if whole and least is not None and (least or _drawn(text, evidence.parents, len(evidence)).min() < 0):
-            text = f"max({least}, {text})"
         yield replace(candidate, text=text)
 
 
@@ -92,12 +137,18 @@ def _rounded(evidence: Evidence) -> Iterator[Candidate]:
         )
 
 
-def _two_parts(evidence: Evidence, whole: bool) -> Candidate:
+def _two_parts(evidence: Evidence, whole: bool, moved: Moved) -> Candidate:
     """Whether it is above zero, and if so how far (Cragg 1971)."""
     above = evidence.values > 0
     positive, first = evidence.among(above), event(evidence, above)
     sizes = _many_values(positive, whole, 1)
-    second = _best((one for one in sizes if whole or one.family in ("lognormal", "gamma", "share")), len(positive))
+    second = _best((one for one in sizes if whole or one.family in _POSITIVE), len(positive))
+    second = _possible(second, positive, whole, moved)
+    if not second.text.startswith(("clip(", "max(")) and second.family not in (_COUNTS if whole else _POSITIVE):
+        # Only then does a zero show which part gave it, as a counterfactual needs.
+        second = replace(
+            second, text=f"max({1 if whole else significant(positive.values.min() / 2, 1)}, {second.text})"
+        )
     return Candidate(
         f"zero or {second.family}",
         f"{second.text} if {first.text} else 0",
@@ -106,6 +157,11 @@ def _two_parts(evidence: Evidence, whole: bool) -> Candidate:
     )
 
 
-def _drawn(text: str, parents: Mapping[str, Column], count: int) -> Floats:
+def _drawn(text: str, evidence: Evidence, swapped: Collection[str] = ()) -> Floats:
+    """Draws at the observed parents, with the same noise each time. The `swapped` parents come from other rows."""
+    count = max(_DRAWS, len(evidence))
+    rows = np.resize(np.argsort(evidence.values, kind="stable"), count)  # so the order of the file changes little
+    others = np.random.default_rng(0).permutation(rows)
+    parents = {name: column[others if name in swapped else rows] for name, column in evidence.parents.items()}
     equation = Equation("trial", parse(text, Place("a learned function")))
     return np.asarray(Drawing(equation, parents, Noise(Units(0, 0, count)), {}).column())

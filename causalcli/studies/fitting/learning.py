@@ -13,7 +13,7 @@ from causalcli.options.fields import options_of
 from causalcli.options.usual_names import usual_name
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
-from causalcli.results.fit import LearnedVariable, MeanAndSd
+from causalcli.results.fit import LearnedVariable
 from causalcli.simulation.model import compile_model
 from causalcli.simulation.sampler import make_sampler
 from causalcli.spec.cycles import causal_order
@@ -22,8 +22,16 @@ from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
 from causalcli.spec.positions import positions_lines
 from causalcli.spec.writing import labels_lines, settings_lines, yaml_text
-from causalcli.studies.fitting.families import learn_function
-from causalcli.studies.fitting.likeness import chance_gap, correlation_gap, distribution_gap, moments
+from causalcli.studies.fitting.families import Moved, learn_function
+from causalcli.studies.fitting.likeness import (
+    chance_gap,
+    correlation_gap,
+    distribution_gap,
+    end_gap,
+    is_wild,
+    moments,
+    range_verdict,
+)
 from causalcli.studies.fitting.regression import is_distinct
 from causalcli.studies.fitting.terms import held_in_range, straight_terms
 from causalcli.words import counted, listed
@@ -31,7 +39,6 @@ from causalcli.words import counted, listed
 MAX_LABELS = 50
 _LEAST_ROWS = 20
 _TWIN_ROWS = 50_000
-_WILD = 2  # times the observed spread
 _VERDICTS = {"good": 0.02, "fair": 0.08}  # the gap allowed beyond chance
 
 
@@ -69,33 +76,36 @@ def learn_spec(
     parents: dict[str, list[str]] = {name: [] for name in columns}
     for cause, effect in sorted(spec.graph.edges, key=lambda edge: edge[0] != spec.treatment):
         parents[effect].append(cause)
-    learning = ordered_map(lambda name: _learned(name, tuple(parents[name]), columns), columns)
+    treatment = spec.treatment or usual_name("treatment", spec.graph.nodes)
+    moved = None if treatment is None else _moved(spec, treatment, parents)
+    learning = ordered_map(lambda name: _learned(name, tuple(parents[name]), columns, moved), columns)
     functions = dict(zip(columns, tracked(learning, "learning functions", len(columns)), strict=True))
-    _require_distinct_treatment(spec, parents, columns)
+    if treatment is not None and moved is not None:
+        _require_distinct_treatment(treatment, moved, parents, columns)
 
-    def tried() -> tuple[str, tuple[LearnedVariable, ...]]:
+    def tried() -> tuple[str, Mapping[str, Column]]:
         text = _as_yaml(spec, functions, data_name, len(next(iter(columns.values()))))
-        twin = make_sampler(compile_model(parse_spec(text, file))).table(0, _TWIN_ROWS)
-        return text, tuple(_report(name, function, columns, twin) for name, function in functions.items())
+        return text, make_sampler(compile_model(parse_spec(text, file))).table(0, _TWIN_ROWS)
 
     try:
-        text, reports = tried()
-        wild = [one.name for one in reports if _is_wild(one.observed, one.simulated)]
-        if not wild:
-            return text, reports
+        text, twin = tried()
+        wild = [name for name in functions if is_wild(columns[name], twin[name])]
     except InputError:  # a function overflowed
         wild = list(functions)
     for name in wild:
         functions[name] = replace(functions[name], text=held_in_range(functions[name].text, columns))
-    return tried()
+    if wild:
+        text, twin = tried()
+    return text, tuple(_report(name, function, columns, twin) for name, function in functions.items())
 
 
-def _is_wild(observed: MeanAndSd | None, simulated: MeanAndSd | None) -> bool:
-    return (
-        observed is not None
-        and simulated is not None
-        and simulated.sd > _WILD * observed.sd + 1e-12 * abs(observed.mean)
-    )
+def _moved(spec: Spec, treatment: str, parents: Mapping[str, list[str]]) -> set[str]:
+    """The treatment, and the variables that it causes, directly or not."""
+    found = {treatment}
+    for name in causal_order(parents, dict.fromkeys(spec.graph.edges)):
+        if not found.isdisjoint(parents[name]):
+            found.add(name)
+    return found
 
 
 def _checked(name: str, column: Column) -> Column:
@@ -113,18 +123,14 @@ def _checked(name: str, column: Column) -> Column:
     return column.recoded(levels)
 
 
-def _require_distinct_treatment(spec: Spec, parents: Mapping[str, list[str]], columns: Mapping[str, Column]) -> None:
+def _require_distinct_treatment(
+    treatment: str, moved: set[str], parents: Mapping[str, list[str]], columns: Mapping[str, Column]
+) -> None:
     """Otherwise its effect would be learned as zero, or as that of another cause."""
-    treatment = spec.treatment or usual_name("treatment", spec.graph.nodes)
-    if treatment is None:
-        return
-    affected = {treatment}
-    for name in causal_order(parents, dict.fromkeys(spec.graph.edges)):
-        if not affected.isdisjoint(parents[name]):
-            affected.add(name)
+    for name in parents:
         if treatment in parents[name]:
             rows = _complete([name, *parents[name]], columns)
-            others = [one for one in parents[name] if one not in affected]
+            others = [one for one in parents[name] if one not in moved]
             if not is_distinct(treatment, {one: columns[one][rows] for one in (*others, treatment)}):
                 reason = f"is constant or follows from {listed(others)}" if others else "is constant"
                 cause = f"cannot learn the effect of {treatment} on {name}: in these rows {treatment} {reason}"
@@ -135,14 +141,14 @@ def _complete(names: Iterable[str], columns: Mapping[str, Column]) -> Integers:
     return np.flatnonzero(~np.logical_or.reduce([is_missing(columns[name]) for name in names]))
 
 
-def _learned(name: str, parents: tuple[str, ...], columns: Mapping[str, Column]) -> _Function:
+def _learned(name: str, parents: tuple[str, ...], columns: Mapping[str, Column], moved: Moved) -> _Function:
     rows = _complete([name, *parents], columns)
     causes = {parent: columns[parent][rows] for parent in parents}
     needed = _LEAST_ROWS + (len(straight_terms(causes)) if len(rows) else 0)
     if len(rows) < needed:
         cause = f"only {counted(len(rows), 'row has', 'rows have')} {listed([name, *parents])}; {name} needs {needed}"
         raise InputError(cause, "use more data, or a graph with fewer causes")
-    return _Function(parents, *learn_function(columns[name][rows], causes), len(rows))
+    return _Function(parents, *learn_function(columns[name][rows], causes, moved=moved), len(rows))
 
 
 def _as_yaml(spec: Spec, functions: Mapping[str, _Function], data_name: str, rows: int) -> str:
@@ -172,16 +178,20 @@ def _report(
     seen = columns[name][~is_missing(columns[name])]
     gap, link_gap = distribution_gap(seen, twin[name]), correlation_gap(name, function.parents, columns, twin)
     excess = max(gap - chance_gap(len(seen)), (link_gap or 0) - 2 * chance_gap(function.rows))
-    observed, simulated = moments(seen), moments(twin[name])
+    drawn, at_ends, by_range = twin[name], None, "good"
+    if not (isinstance(seen, Labels) or isinstance(drawn, Labels)):
+        (at_ends, beyond_chance), by_range = end_gap(seen, drawn), range_verdict(seen, drawn)
+        excess = max(excess, 2 * beyond_chance)
     verdict = next((verdict for verdict, allowed in _VERDICTS.items() if excess <= allowed), "poor")
     return LearnedVariable(
         name=name,
         family=function.family,
         function=function.text,
         rows=function.rows,
-        observed=observed,
-        simulated=simulated,
+        observed=moments(seen),
+        simulated=moments(drawn),
         distribution_gap=gap,
+        end_gap=at_ends,
         correlation_gap=link_gap,
-        verdict="poor" if _is_wild(observed, simulated) else verdict,
+        verdict=max(verdict, by_range, key=(*_VERDICTS, "poor").index),
     )

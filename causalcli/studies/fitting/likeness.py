@@ -8,6 +8,10 @@ import numpy as np
 from causalcli.expressions.values import Column, Floats, Labels, is_missing
 from causalcli.numerics.bases import standardised
 from causalcli.results.fit import MeanAndSd
+from causalcli.studies.fitting.limits import natural_limits
+
+_WILD, _SPREAD_OFF = 2, 1.15  # times the observed spread
+_FAR = 0.6  # beyond an observed end, as a share of the observed range
 
 
 def chance_gap(rows: int) -> float:
@@ -27,7 +31,41 @@ def distribution_gap(observed: Column, simulated: Column) -> float:
 
 
 def moments(column: Column) -> MeanAndSd | None:
-    return None if isinstance(column, Labels) else MeanAndSd(float(column.mean()), float(column.std(ddof=1)))
+    if isinstance(column, Labels):
+        return None
+    return MeanAndSd(float(column.mean()), float(column.std(ddof=1)), float(column.min()), float(column.max()))
+
+
+def end_gap(observed: Floats, simulated: Floats) -> tuple[float, float]:
+    """The larger gap in the share at or beyond an observed end, and the most by which either is more than chance.
+
+    Kolmogorov's distance all but ignores the tails, where values that are out of range, or piled on a limit, lie.
+    """
+    seen = np.array([np.mean(observed == observed.min()), np.mean(observed == observed.max())])
+    gaps = np.abs(seen - [np.mean(simulated <= observed.min()), np.mean(simulated >= observed.max())])
+    chance = 2.5 * np.sqrt(seen * (1 - seen) / len(observed)) + 2 / len(observed)
+    return float(gaps.max()), float((gaps - chance).max())
+
+
+def range_verdict(observed: Floats, simulated: Floats) -> str:
+    """Poor for impossible values or a wild spread, and fair for a spread or a reach that is clearly off."""
+    natural, span, spread = natural_limits(observed), np.ptp(observed), observed.std()
+    slack = 1e-9 * np.abs(observed).max()
+    if simulated.min() < natural.low - slack or simulated.max() > natural.high + slack or is_wild(observed, simulated):
+        return "poor"
+    if not span:
+        return "good"
+    # The standard error of the logarithm of a standard deviation.
+    error = math.sqrt(max((((observed - observed.mean()) / spread) ** 4).mean() - 1, 0) / (4 * len(observed)))
+    allowed = _SPREAD_OFF * math.exp(2 * error)
+    reach = max(observed.min() - simulated.min(), simulated.max() - observed.max()) / span
+    return "good" if spread / allowed <= simulated.std() <= spread * allowed and reach <= _FAR else "fair"
+
+
+def is_wild(observed: Column, simulated: Column) -> bool:
+    if isinstance(observed, Labels) or isinstance(simulated, Labels):
+        return False
+    return bool(simulated.std() > _WILD * np.nanstd(observed) + 1e-12 * abs(np.nanmean(observed)))
 
 
 def correlation_gap(name: str, parents: tuple[str, ...], *data: Mapping[str, Column]) -> float | None:
