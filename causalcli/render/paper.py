@@ -1,13 +1,17 @@
 """The columns of a result's table that a paper would print, rounded, with a caption and notes."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from causalcli.render.latex import booktabs, escaped, figure
 from causalcli.render.objections import objections
 from causalcli.results.base import LabelledResult, Result
+from causalcli.results.estimate import Effect, EstimateResult, TrueEffect
+from causalcli.results.study import StudyCell, StudyResult
 from causalcli.results.tidy import Columns
+from causalcli.results.truth import TruthResult
 from causalcli.words import listed, number, p_value, percent
 
 Column = tuple[str, str, list[str]]  # heading, alignment, cells
@@ -20,7 +24,6 @@ _CAPTIONS = {
     "identify": "Roles in the effect of {treatment} on {outcome}",
     "graph": "Variables of the graph",
 }
-_KEYS = ("outcome", "contrast", "group", "event_time", "cohort", "at", "path")
 _FIGURES = {
     "study": ("truth", "bias", "rmse", "coverage", "power", "refuted", "failures"),
     "truth": ("value", "mc_se"),
@@ -52,14 +55,27 @@ def to_latex(result: Result) -> str:
         figures = [_column(name, table[name]) for name in _FIGURES[result.command] if _has(table, name)]
     else:
         figures = list(_effect_columns(table, found["level"]))
-    return booktabs(caption, [*_key_columns(table, found), *figures], [*_notes(table, found), *objections(result)])
+    keys = _key_columns(table, found, _coordinates(result))
+    return booktabs(caption, [*keys, *figures], [*_notes(table, found), *objections(result)])
+
+
+def _coordinates(result: Result) -> list[str]:
+    """The design's own names for what tells its effects apart."""
+    records: Iterable[Effect | StudyCell | TrueEffect] = ()
+    if isinstance(result, EstimateResult):
+        records = chain(result.estimates, *result.series.values())
+    elif isinstance(result, StudyResult):
+        records = result.cells
+    elif isinstance(result, TruthResult):
+        records = result.estimands or ()
+    return list(dict.fromkeys(name for record in records for name, _ in record.coordinates))
 
 
 def _has(table: Columns, name: str) -> bool:
     return any(value is not None for value in table.get(name, ()))
 
 
-def _key_columns(table: Columns, found: Mapping[str, Any]) -> Iterator[Column]:
+def _key_columns(table: Columns, found: Mapping[str, Any], coordinates: list[str]) -> Iterator[Column]:
     """Those that tell the rows apart."""
     if "table" in table and set(table["table"]) - {"naive", "estimates", "bounds"}:
         yield _column("table", [name.replace("_", " ").replace("naive", "estimates") for name in table["table"]])
@@ -69,7 +85,7 @@ def _key_columns(table: Columns, found: Mapping[str, Any]) -> Iterator[Column]:
         name = "name" if "name" in table else "estimand"
         yield _column(name, table[name])
     swept = [f"params_{name}" for name in found.get("swept", ())]
-    for name in ("n", *swept, *_KEYS, "scale"):
+    for name in ("n", *swept, "outcome", "contrast", "group", *coordinates, "scale"):
         varies = len(set(table.get(name, ())) - {None}) > 1
         if varies or (name not in ("outcome", "contrast", "scale") and _has(table, name)):
             heading, alignment, cells = _column(name, table[name], "{:.12g}".format)

@@ -113,6 +113,12 @@ def test_latex_text_and_figures():
     assert figure("1,200") == "$1{,}200$"
 
 
+def test_latex_has_a_column_for_each_coordinate_of_a_design():
+    lines = causalcli.truth(bundled_specs()["survival"], at=[2]).render("latex").splitlines()
+    assert r"Estimand & At & Under & Value & MC error \\" in lines
+    assert sorted(line.split(" & ")[2] for line in lines if line.startswith("risk &")) == ["0", "1"]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
 def test_latex_compiles(results, tmp_path):
     if subprocess.run(["kpsewhich", "booktabs.sty"], capture_output=True).returncode:
