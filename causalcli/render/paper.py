@@ -7,6 +7,7 @@ from typing import Any
 
 from causalcli.render.latex import booktabs, escaped, figure
 from causalcli.render.objections import objections
+from causalcli.render.pages.figures import decimals_for
 from causalcli.results.base import LabelledResult, Result
 from causalcli.results.estimate import Effect, EstimateResult, TrueEffect
 from causalcli.results.study import StudyCell, StudyResult
@@ -126,10 +127,9 @@ def _as_percentage(value: float) -> str:
 
 
 def _rounding(table: Columns) -> Rounding:
-    """One number of decimals for the whole table: enough for two digits of the smallest standard error."""
-    pairs = zip(table["se"], table["estimate"], strict=True)
-    errors = [se for se, estimate in pairs if se is not None and 1e-9 * abs(estimate or 0) < se < math.inf]
-    decimals = max(1 - math.floor(math.log10(min(errors))), 0) if errors else None
+    """One number of decimals for the whole table."""
+    pairs = zip(table["estimate"], table["se"], strict=True)
+    decimals = decimals_for((estimate or 0, se) for estimate, se in pairs if se is not None)
     if decimals is None or decimals > 6:
         return number
     return lambda value: f"{value:z,.{decimals}f}" if abs(value) < 1e12 else number(value)

@@ -9,12 +9,12 @@ from causalcli.render.blocks import Cell, Heading, Paragraph, Row, TextTable
 from causalcli.render.pages.figures import contrast_text
 from causalcli.render.pages.phrases import arm_name, arm_text, by_name, treatment_name, under_arm
 from causalcli.render.report_parts import Folded, Part
+from causalcli.results.estimate import IMBALANCED
 from causalcli.results.population import Baseline, Characteristic, Flow, Summary, Weights
 from causalcli.results.report import ReportResult
 from causalcli.words import listed, number
 
 _MOST_ARMS, _MOST_IN_SIGHT = 6, 40
-_IMBALANCED = 0.1
 
 
 def rows_section(result: ReportResult) -> Iterator[Part]:
@@ -86,7 +86,7 @@ def _characteristic(column: str, one: Characteristic, arms: Sequence[str]) -> Ro
     if arms and one.difference is None:
         cells.append("n/a")
     elif one.difference is not None:
-        cells.append(Cell(f"{one.difference:z.2f}", "warn" if abs(one.difference) > _IMBALANCED else "plain"))
+        cells.append(Cell(f"{one.difference:z.2f}", "warn" if abs(one.difference) > IMBALANCED else "plain"))
     return cells
 
 

@@ -9,7 +9,7 @@ from causalcli.render.blocks import Bullets, Code, Facts, Heading, Paragraph
 from causalcli.render.pages import estimate
 from causalcli.render.pages.missing import tipping_blocks
 from causalcli.render.pages.phrases import arm_text, method_title
-from causalcli.render.plots.balance import IMBALANCED, MAX_TERMS, Differences, balance_figure, differences
+from causalcli.render.plots.balance import MAX_TERMS, Differences, balance_figure, differences
 from causalcli.render.plots.forest import Comparison, comparison_of, key_text
 from causalcli.render.plots.overlap import overlap_figure
 from causalcli.render.report_answer import answer_section
@@ -17,7 +17,7 @@ from causalcli.render.report_checks import checks_section
 from causalcli.render.report_graph import condensed
 from causalcli.render.report_parts import Beside, Folded, Panel, Part, Picture, unbroken
 from causalcli.render.report_rows import rows_section
-from causalcli.results.estimate import Balance
+from causalcli.results.estimate import IMBALANCED, Balance
 from causalcli.results.report import ReportResult, Topic
 from causalcli.words import counted, listed
 

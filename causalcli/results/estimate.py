@@ -12,6 +12,7 @@ from causalcli.results.base import HIDDEN, INLINE, OPTIONAL, LabelledResult
 
 NAIVE, UNADJUSTED = "naive", "unadjusted"  # the method and the estimand of the plain comparison
 HEADLINE = "estimates"  # the series whose effects are quoted and judged
+IMBALANCED = 0.1  # the standardised difference beyond which arms are shown as unalike
 _COMPARABLE_F = 10
 
 Contrast = tuple[str, str] | None  # None for a slope

@@ -12,13 +12,12 @@ from causalcli.render.pages.answer import answer_sentences, further_sentences
 from causalcli.render.pages.figures import analysis_name, contrast_text, coordinate_text, figure_formats, interval_text
 from causalcli.render.pages.missing import repair_facts
 from causalcli.render.pages.phrases import arm_name, by_name, group_text, outcome_name, subjects, treatment_name
-from causalcli.results.estimate import Balance, Effect, EstimateResult, FittedModel, RowCounts
+from causalcli.results.estimate import IMBALANCED, Balance, Effect, EstimateResult, FittedModel, RowCounts
 from causalcli.words import bare, counted, listed, number, p_value
 
 Readers = dict[str, Callable[[Effect], str | Cell]]  # by the column's title
 
 _SHOWN_TERMS = 15
-_IMBALANCED = 0.1
 _MOST_ARMS_IN_A_LINE = 4
 
 
@@ -310,12 +309,12 @@ def _balance(result: EstimateResult, table: Balance, whose: str) -> Iterator[Blo
             [
                 result.named(term.term),
                 f"{term.before:z.3f}",
-                Cell(f"{term.after:z.3f}", "warn" if abs(term.after) > _IMBALANCED else "plain"),
+                Cell(f"{term.after:z.3f}", "warn" if abs(term.after) > IMBALANCED else "plain"),
             ]
             for term in terms
             if term in worst
         ]
         yield TextTable(["term", "before", "after"], rows, "lrr")
         shown = f", for the {len(worst)} least balanced of {len(terms)} columns" if len(worst) < len(terms) else ""
-        text = f"Standardised mean differences{shown}; beyond {_IMBALANCED} is usually thought too much. {text}"
+        text = f"Standardised mean differences{shown}; beyond {IMBALANCED} is usually thought too much. {text}"
     yield Paragraph(text, "quiet")

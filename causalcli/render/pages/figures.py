@@ -9,11 +9,16 @@ from causalcli.words import number
 Written = Callable[[float | None], str]
 
 
+def decimals_for(pairs: Iterable[tuple[float, float]]) -> int | None:
+    """Enough for two digits of the smallest error, given estimates and their errors. None if no error is of use."""
+    errors = [error for estimate, error in pairs if 1e-9 * abs(estimate) < error < math.inf]
+    return max(1 - math.floor(math.log10(min(errors))), 0) if errors else None
+
+
 def figure_format(effects: Iterable[Effect]) -> Written:
-    """One number of decimals for them all: enough for two digits of the smallest standard error."""
+    """With one number of decimals for them all."""
     effects = list(effects)
-    errors = [effect.se for effect in effects if effect.se > 1e-9 * abs(effect.estimate)]
-    decimals = max(1 - math.floor(math.log10(min(errors))), 0) if errors else None
+    decimals = decimals_for((effect.estimate, effect.se) for effect in effects)
 
     def written(value: float | None) -> str:
         if value is None or decimals is None or decimals > 6 or not abs(value) < 1e12:

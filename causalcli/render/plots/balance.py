@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from causalcli.render.plots.labels import SMALL, WIDTH, fitted, legend_below
 from causalcli.render.plots.style import BLUE, GREEN, GREY, INK, PALE, PURPLE
-from causalcli.results.estimate import Balance
+from causalcli.results.estimate import IMBALANCED, Balance
 from causalcli.words import listed
 
-IMBALANCED, MAX_TERMS = 0.1, 20
+MAX_TERMS = 20
 _MARKS = ((BLUE, "o"), (GREEN, "s"), (PURPLE, "D"))
 
 Differences = Mapping[str, float]  # by column
