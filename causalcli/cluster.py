@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 from causalcli.errors import InputError
 from causalcli.memory import reusing_freed_memory
-from causalcli.parallel import Item, Outcome, ProcessWide, ordered_map
+from causalcli.parallel import Item, Outcome, ordered_map
+from causalcli.process_wide import ProcessWide
 from causalcli.progress import note
 
 _CONNECT_WITHIN, _LOOK_EVERY, _WAIT_FOR_WORKERS = 3.0, 2.0, 120.0  # seconds

@@ -14,7 +14,7 @@ from causalcli import NotEstimableError
 from causalcli.analysis.findings import find, on_each_subgroup
 from causalcli.analysis.prepared import prepare
 from causalcli.options.fields import Settings
-from causalcli.parallel import single_threaded_algebra
+from causalcli.process_wide import single_threaded_algebra
 from causalcli.question.header import Header
 from causalcli.question.question import pose
 from causalcli.tables.table import Table

@@ -11,7 +11,7 @@ from causalcli.options.analysis import Reading
 from causalcli.options.assignments import Assignments, assignments
 from causalcli.options.converters import SEED
 from causalcli.options.fields import converted, reject_unknown, resolve
-from causalcli.parallel import keeping_warning_filters
+from causalcli.process_wide import keeping_warning_filters
 from causalcli.progress import LOGGER, note
 from causalcli.simulation.interventions import described, intervened
 from causalcli.simulation.model import compile_model

@@ -8,7 +8,7 @@ from causalcli.api.keywords import FitKeywords
 from causalcli.files import FilePath, claimed
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import reject_unknown, resolve
-from causalcli.parallel import keeping_warning_filters, single_threaded_algebra
+from causalcli.process_wide import keeping_warning_filters, single_threaded_algebra
 from causalcli.results.base import Notice
 from causalcli.results.fit import FitResult, LearnedVariable
 from causalcli.spec.loading import load_spec

@@ -10,7 +10,7 @@ from causalcli.files import FilePath, claimed
 from causalcli.graphs.roles import diagram
 from causalcli.options.converters import choice
 from causalcli.options.fields import converted
-from causalcli.parallel import keeping_warning_filters
+from causalcli.process_wide import keeping_warning_filters
 from causalcli.question.variables import SpecQuestion
 from causalcli.render.graph_text import WRITERS, exported
 from causalcli.results.base import HIDDEN, Notice

@@ -22,7 +22,7 @@ from causalcli.expressions.values import Column
 from causalcli.files import FilePath
 from causalcli.options.analysis import Reading
 from causalcli.options.commands import RECORDS
-from causalcli.parallel import single_threaded_algebra
+from causalcli.process_wide import single_threaded_algebra
 from causalcli.results.heterogeneity import HeterogeneityResult
 from causalcli.tables.opening import open_data
 from causalcli.tables.table import Source

@@ -10,7 +10,7 @@ from causalcli.errors import InputError, naming
 from causalcli.files import FilePath, claimed, expanded
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import reject_unknown, resolve
-from causalcli.parallel import keeping_warning_filters
+from causalcli.process_wide import keeping_warning_filters
 from causalcli.progress import note
 from causalcli.spec.bundled import bundled_specs
 from causalcli.words import suggestion

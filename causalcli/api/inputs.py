@@ -24,7 +24,8 @@ from causalcli.files import FilePath, Output, claimed
 from causalcli.numerics.blocks import RowsNeededError
 from causalcli.options.analysis import Reading
 from causalcli.options.fields import Settings, reject_unknown
-from causalcli.parallel import importing_meanwhile, single_threaded_algebra
+from causalcli.parallel import importing_meanwhile
+from causalcli.process_wide import single_threaded_algebra
 from causalcli.progress import note
 from causalcli.question.header import Header
 from causalcli.question.question import Question, pose

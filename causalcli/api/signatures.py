@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from causalcli.options.fields import options_of
-from causalcli.parallel import keeping_warning_filters
+from causalcli.process_wide import keeping_warning_filters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

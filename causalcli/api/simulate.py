@@ -7,7 +7,7 @@ from causalcli.memory import require_memory
 from causalcli.options.assignments import Assignments, assignments
 from causalcli.options.converters import SEED
 from causalcli.options.fields import converted
-from causalcli.parallel import keeping_warning_filters
+from causalcli.process_wide import keeping_warning_filters
 from causalcli.progress import note
 from causalcli.simulation.interventions import described, intervened
 from causalcli.simulation.model import compile_model

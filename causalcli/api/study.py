@@ -19,7 +19,7 @@ from causalcli.options.fields import Settings, converted, flag, options_of, reje
 from causalcli.options.gate import Gate
 from causalcli.options.heterogeneity import Learning
 from causalcli.options.study import RUNS, SLOW_RUNS, StudiedGate, Study, Sweep, swept_values
-from causalcli.parallel import single_threaded_algebra
+from causalcli.process_wide import single_threaded_algebra
 from causalcli.question.question import Question, pose
 from causalcli.results.heterogeneity import RowStudy
 from causalcli.results.study import USUAL_POWER, SampleSize, StudyCell, StudyResult

@@ -7,7 +7,7 @@ import numpy as np
 from causalcli.expressions.values import Floats
 from causalcli.models.linear import LinearFit, Regression, with_coefficients
 from causalcli.numerics.least_squares import triangular_factor
-from causalcli.parallel import ignoring_warnings
+from causalcli.process_wide import ignoring_warnings
 from causalcli.words import printable
 
 # Above this many cells the blockwise kernel's answer stands alone; statsmodels would need several copies of them.

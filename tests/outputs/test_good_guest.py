@@ -9,7 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import causalcli
-from causalcli.parallel import keeping_warning_filters, single_threaded_algebra
+from causalcli.process_wide import keeping_warning_filters, single_threaded_algebra
 from causalcli.spec.bundled import bundled_specs
 
 

@@ -17,7 +17,7 @@ from matplotlib.text import Text
 
 from causalcli.errors import InputError
 from causalcli.files import FilePath, Output
-from causalcli.parallel import ignoring_warnings
+from causalcli.process_wide import ignoring_warnings
 from causalcli.progress import note
 from causalcli.words import printable_lines
 
