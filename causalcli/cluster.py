@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from causalcli.errors import InputError
 from causalcli.memory import reusing_freed_memory
-from causalcli.parallel import Item, Outcome, ordered_map
+from causalcli.parallel import Item, Returned, ordered_map
 from causalcli.process_wide import ProcessWide
 from causalcli.progress import note
 
@@ -27,7 +27,7 @@ _ADDRESS_HELP = "give the address that `dask scheduler` prints, such as tcp://HO
 class Mapper(Protocol):
     """`map`, in order. For a cluster, the function, the items and the outcomes must pickle, and a call may repeat."""
 
-    def __call__(self, function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]: ...
+    def __call__(self, function: Callable[[Item], Returned], items: Iterable[Item], /) -> Iterator[Returned]: ...
 
 
 @contextmanager
@@ -114,7 +114,7 @@ class Cluster:
             raise self._lost() from None
         return float(sum(_KEPT_SHARE * (one["memory_limit"] or _ASSUMED_BYTES) for one in workers.values()))
 
-    def __call__(self, function: Callable[[Item], Outcome], items: Iterable[Item], /) -> Iterator[Outcome]:
+    def __call__(self, function: Callable[[Item], Returned], items: Iterable[Item], /) -> Iterator[Returned]:
         pending: deque[Any] = deque()
         threads, counted_at = 0, -_LOOK_EVERY
         try:
@@ -175,15 +175,15 @@ class Cluster:
         return InputError(f"lost the Dask scheduler at {self.scheduler}", "check that it is running, and try again")
 
 
-def _on_worker(function: Callable[..., Outcome], *items: object) -> Outcome:
+def _on_worker(function: Callable[..., Returned], *items: object) -> Returned:
     with _REUSING_MEMORY:
         return function(*items)
 
 
-def _bound(function: Callable[..., Outcome], *items: object) -> Callable[..., Outcome]:
+def _bound(function: Callable[..., Returned], *items: object) -> Callable[..., Returned]:
     """In a closure, Dask cannot take an item's tuples and text for tasks and their keys."""
 
-    def causal(*kept: object) -> Outcome:
+    def causal(*kept: object) -> Returned:
         return _on_worker(function, *items, *kept)
 
     return causal

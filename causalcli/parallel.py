@@ -13,7 +13,7 @@ from typing import TypeVar
 from causalcli.errors import InputError
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 _WORKER = "causal-worker"  # work that is already on a thread starts no more
 
@@ -28,13 +28,13 @@ def thread_count() -> int:
     return int(asked)
 
 
-def ordered_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def ordered_map(function: Callable[[Item], Returned], items: Iterable[Item]) -> Iterator[Returned]:
     """`map` on threads. It reads only a little ahead, so memory stays flat however many items there are."""
     threads = thread_count()
     if threads == 1 or threading.current_thread().name.startswith(_WORKER):
         yield from map(function, items)
         return
-    pending: deque[Future[Outcome]] = deque()
+    pending: deque[Future[Returned]] = deque()
     pool = ThreadPoolExecutor(threads, _WORKER)
     try:
         for item in items:

@@ -23,7 +23,7 @@ from causalcli.tables.spool import bytes_of, spooled
 from causalcli.tables.table import Source, Table
 from causalcli.tables.use import Use
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 Piece = Callable[[], Iterable[Table]]
 
 _TYPICAL_COLUMNS = 16
@@ -51,8 +51,8 @@ class Pieces:
         return reduce(add, (one for piece in passing for one in piece))
 
     def _pass(
-        self, complete: Callable[[Piece], Iterable[Rows]], function: Callable[[Iterable[Rows]], Outcome]
-    ) -> Iterable[Outcome]:
+        self, complete: Callable[[Piece], Iterable[Rows]], function: Callable[[Iterable[Rows]], Returned]
+    ) -> Iterable[Returned]:
         outcomes = self.spread(partial(_on_piece, complete, function), self.pieces)
         return tracked(outcomes, f"pass {next(self.numbers)} over the rows", self.count)
 
@@ -101,13 +101,13 @@ def _as_they_are(rows: Rows) -> Rows:
     return rows
 
 
-def _on_tables(function: Callable[[Table], Outcome], piece: Piece) -> list[Outcome]:
+def _on_tables(function: Callable[[Table], Returned], piece: Piece) -> list[Returned]:
     return [function(table) for table in piece()]
 
 
 def _on_piece(
-    complete: Callable[[Piece], Iterable[Rows]], function: Callable[[Iterable[Rows]], Outcome], piece: Piece
-) -> Outcome:
+    complete: Callable[[Piece], Iterable[Rows]], function: Callable[[Iterable[Rows]], Returned], piece: Piece
+) -> Returned:
     return function(complete(piece))
 
 

@@ -36,7 +36,7 @@ from causalcli.tables.table import Source, Table
 from causalcli.tables.use import Use
 from causalcli.words import listed
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 DEFAULT_SPEC = "causal.yaml"
 STREAM_ABOVE_CELLS = 15_000_000  # rows times columns used
@@ -86,8 +86,8 @@ class Inputs:
         )
 
     def at_any_size(
-        self, then: Callable[[Analysed], Outcome], scheduler: str | None = None, *, through_statsmodels: bool = False
-    ) -> Outcome:
+        self, then: Callable[[Analysed], Returned], scheduler: str | None = None, *, through_statsmodels: bool = False
+    ) -> Returned:
         """`then` of the analysis: in blocks if the data are large and every step allows, and always on a cluster."""
         question = self.questions[0]
         in_blocks = (

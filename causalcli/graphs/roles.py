@@ -25,9 +25,9 @@ def diagram(
     """Roles need both a treatment and an outcome."""
     roles: dict[str, Role] = {}
     if treatment is not None and outcome is not None:
-        question = GraphQuery(graph, treatment, outcome)
-        instruments = Listing.sized(all_instruments(question), graph).items
-        roles = roles_in(question, frozenset(node for node, _ in instruments))
+        query = GraphQuery(graph, treatment, outcome)
+        instruments = Listing.sized(all_instruments(query), graph).items
+        roles = roles_in(query, frozenset(node for node, _ in instruments))
     elif treatment is not None:
         roles[treatment] = "treatment"
     elif outcome is not None:
@@ -53,26 +53,26 @@ def variables(graph: Dag, roles: dict[str, Role], adjusted: Collection[str]) -> 
     )
 
 
-def roles_in(question: GraphQuery, instruments: Nodes) -> dict[str, Role]:
+def roles_in(query: GraphQuery, instruments: Nodes) -> dict[str, Role]:
     """By name. A variable that could be called several things gets the first that applies."""
-    network, treatment, outcome = question.noncausal, question.treatment, question.outcome
+    network, treatment, outcome = query.noncausal, query.treatment, query.outcome
     before_treatment, before_outcome = network.ancestors([treatment]), network.ancestors([outcome])
     before = before_treatment | before_outcome
     upward = [(node, parent) for node in before for parent in network.parents[node]]
-    forks = _reached_twice(question.ends, upward)
+    forks = _reached_twice(query.ends, upward)
     reverse = network.descendants([outcome]) & before_treatment  # where the outcome causes the treatment
-    confounded = network.descendants(forks, not_past=question.ends) | reverse
+    confounded = network.descendants(forks, not_past=query.ends) | reverse
     after = network.descendants(before) - before
     downward = [(parent, node) for node in after for parent in network.parents[node]]
-    colliders = _reached_twice(question.ends | (confounded & before), [*upward, *downward]) & after
+    colliders = _reached_twice(query.ends | (confounded & before), [*upward, *downward]) & after
     # With no selection, a cause of the treatment that no other role claims is an instrument as it stands.
-    plain = network.observed & before_treatment if question.causal and not network.selected else frozenset[int]()
+    plain = network.observed & before_treatment if query.causal and not network.selected else frozenset[int]()
     claims: list[tuple[Role, Iterable[int]]] = [
         ("treatment", [treatment]),
         ("outcome", [outcome]),
-        ("mediator", question.causal),
+        ("mediator", query.causal),
         # A conditional instrument is on a back-door path. Where adjustment works, that is what matters about it.
-        ("instrument", instruments - before_outcome if recommended(question) is None else ()),
+        ("instrument", instruments - before_outcome if recommended(query) is None else ()),
         ("confounder", confounded & before),
         ("cause of a confounder", network.ancestors(forks)),
         ("instrument", (plain | (instruments & before_treatment)) - before_outcome),
@@ -80,10 +80,10 @@ def roles_in(question: GraphQuery, instruments: Nodes) -> dict[str, Role]:
         ("cause of the treatment only", before_treatment),
         ("collider", colliders),
         ("descendant of the outcome", network.descendants([outcome])),
-        ("descendant of a mediator", question.forbidden),
+        ("descendant of a mediator", query.forbidden),
         ("descendant of a collider", network.descendants(colliders)),
         ("proxy of a confounder", confounded),
-        ("effect of the treatment only", question.affected),
+        ("effect of the treatment only", query.affected),
         ("instrument", instruments),
     ]
     return {network.labels[node]: role for role, nodes in reversed(claims) for node in nodes}

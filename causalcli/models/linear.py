@@ -28,7 +28,7 @@ from causalcli.numerics.variance import Counts, residual_scores
 from causalcli.parallel import ordered_map
 from causalcli.words import listed
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 _ROUNDING = 1e-13
 AMPLE_ROWS = 200  # for each parameter; with more, leverage is too slight to be worth finding
@@ -203,7 +203,7 @@ class Regression:
             return sample, stacked_columns(sample)
         return sample, self._whole if rows is None else self._whole[:, rows]
 
-    def over_chunks(self, function: Callable[[slice | None], Outcome]) -> Iterator[Outcome]:
+    def over_chunks(self, function: Callable[[slice | None], Returned]) -> Iterator[Returned]:
         if len(self.sample) <= CHUNK_ROWS:
             return iter([function(None)])
         return ordered_map(function, chunks(len(self.sample), len(self.layout.terms)))

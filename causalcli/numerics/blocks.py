@@ -15,7 +15,7 @@ from causalcli.errors import InputError
 
 Block = TypeVar("Block", covariant=True)
 Other = TypeVar("Other")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 class RowsNeededError(InputError):
@@ -38,11 +38,11 @@ class Blocks(ABC, Generic[Block]):
         """All the rows as one block. Raises RowsNeededError if they are not held."""
 
     @abstractmethod
-    def map(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
+    def map(self, function: Callable[[Block], Returned]) -> Iterator[Returned]:
         """One pass: `function` of each block, in order."""
 
     @abstractmethod
-    def total(self, function: Callable[[Block], Outcome]) -> Outcome:
+    def total(self, function: Callable[[Block], Returned]) -> Returned:
         """One pass: the sum of `function` over the blocks. Tuples and dicts add up part by part."""
 
     @abstractmethod
@@ -66,10 +66,10 @@ class Held(Blocks[Block]):
     def whole(self, why: str = "this analysis") -> Block:
         return self.block
 
-    def map(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
+    def map(self, function: Callable[[Block], Returned]) -> Iterator[Returned]:
         yield function(self.block)
 
-    def total(self, function: Callable[[Block], Outcome]) -> Outcome:
+    def total(self, function: Callable[[Block], Returned]) -> Returned:
         return function(self.block)
 
     def derived(self, function: Callable[[Block], Other]) -> "Held[Other]":
@@ -82,7 +82,7 @@ class Held(Blocks[Block]):
 class Passes(Protocol):
     """One pass over a source: `function` of each piece's raw blocks, in order."""
 
-    def __call__(self, function: Callable[[Iterable[Any]], Outcome], /) -> Iterable[Outcome]: ...
+    def __call__(self, function: Callable[[Iterable[Any]], Returned], /) -> Iterable[Returned]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +99,12 @@ class Streamed(Blocks[Block]):
     def whole(self, why: str = "this analysis") -> Block:
         raise RowsNeededError(why)
 
-    def map(self, function: Callable[[Block], Outcome]) -> Iterator[Outcome]:
+    def map(self, function: Callable[[Block], Returned]) -> Iterator[Returned]:
         return (one for piece in self.passes(partial(_each, self.make, function)) for one in piece)
 
-    def total(self, function: Callable[[Block], Outcome]) -> Outcome:
+    def total(self, function: Callable[[Block], Returned]) -> Returned:
         parts = (one for piece in self.passes(partial(_summed, self.make, function)) for one in piece)
-        total: Outcome = reduce(added, parts)
+        total: Returned = reduce(added, parts)
         return total
 
     def derived(self, function: Callable[[Block], Other]) -> "Streamed[Other]":
@@ -123,22 +123,22 @@ def added(first: Any, second: Any) -> Any:
     return first + second
 
 
-def _each(make: Callable[[Any], Any], function: Callable[[Any], Outcome], piece: Iterable[Any]) -> list[Outcome]:
+def _each(make: Callable[[Any], Any], function: Callable[[Any], Returned], piece: Iterable[Any]) -> list[Returned]:
     return [function(make(raw)) for raw in piece]
 
 
-def _summed(make: Callable[[Any], Any], function: Callable[[Any], Outcome], piece: Iterable[Any]) -> list[Outcome]:
+def _summed(make: Callable[[Any], Any], function: Callable[[Any], Returned], piece: Iterable[Any]) -> list[Returned]:
     """Added up where they are made, so that little travels. An empty piece gives nothing."""
-    totals: list[Outcome] = []
+    totals: list[Returned] = []
     for raw in piece:
         part = function(make(raw))
         totals = [added(totals[0], part) if totals else part]
     return totals
 
 
-def _then(first: Callable[[Any], Any], second: Callable[[Any], Outcome], raw: Any) -> Outcome:
+def _then(first: Callable[[Any], Any], second: Callable[[Any], Returned], raw: Any) -> Returned:
     return second(first(raw))
 
 
-def _both(first: Callable[[Any], Other], second: Callable[[Any], Outcome], raw: Any) -> tuple[Other, Outcome]:
+def _both(first: Callable[[Any], Other], second: Callable[[Any], Returned], raw: Any) -> tuple[Other, Returned]:
     return first(raw), second(raw)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from causalcli.parallel import ordered_map
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 CHUNK_ROWS, _CHUNK_CELLS = 16_384, 2**18  # small enough that a chunk's matrices stay in the processor's cache
 MANY_ROWS = 200_000  # with fewer, starting threads costs more than one light pass over the rows saves
@@ -20,12 +20,12 @@ def chunks(rows: int, columns: int = 1) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def on_threads(function: Callable[[Item], Outcome], items: Iterable[Item], rows: int) -> list[Outcome]:
+def on_threads(function: Callable[[Item], Returned], items: Iterable[Item], rows: int) -> list[Returned]:
     """`function` of each item, on threads if the work is about so many `rows` that they pay."""
     return list((ordered_map if rows >= MANY_ROWS else map)(function, items))
 
 
-def by_chunk(function: Callable[[slice], Outcome], rows: int, columns: int = 1) -> list[Outcome]:
+def by_chunk(function: Callable[[slice], Returned], rows: int, columns: int = 1) -> list[Returned]:
     """A pass whose intermediate arrays stay in the cache. Whole columns of them would each be new memory."""
     return on_threads(function, chunks(rows, columns), rows)
 
