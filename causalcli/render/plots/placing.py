@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.progress import tracked
 from causalcli.render.plots.scaling import canvas, gaps
 
 _STEP = 20.0  # of the lattice
@@ -88,7 +89,8 @@ def placed(
     upwards = _UPWARDS if free.all() else _UPWARDS / 4  # the user's own drawing may run any way
     state = _Annealing(centres, sizes.astype(np.float32), links, gaps(len(sizes), edges), given, question, upwards)
     sweeps = int(np.clip(_WORK / (free[links].sum() * len(links) + 1), 4, _MOST_SWEEPS))
-    for temperature in (*np.geomspace(_HOT * max(len(links) / 20, 1), _COLD, sweeps), 0, 0):
+    temperatures = [*np.geomspace(_HOT * max(len(links) / 20, 1), _COLD, sweeps), 0, 0]
+    for temperature in tracked(temperatures, "placing variables", len(temperatures)):
         for box in np.flatnonzero(free).tolist():
             near = np.clip(centres[box] + _STEP * generator.integers(-3, 4, size=(_TRIED // 4, 2)), low, high)
             places = np.vstack([centres[box], near, anywhere(_TRIED - len(near))], dtype=np.float32)

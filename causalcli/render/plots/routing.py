@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.progress import tracked
 from causalcli.render.plots.shapes import HEAD, Arrow, bernstein
 
 _CELL, _MOST_CELLS, _MARGIN = 2.0, 2000, 160.0  # the cells on one side; the room round the boxes
@@ -119,7 +120,8 @@ def routed(centres: Floats, sizes: Floats, edges: Sequence[tuple[int, int]], ben
     arrows: dict[int, Arrow] = {}
     inked: dict[int, tuple[Integers, Integers]] = {}
     blocked: dict[int, bool] = {}
-    for at in order * (2 if len(edges) <= _FEW_EDGES else 1):
+    turns = order * (2 if len(edges) <= _FEW_EDGES else 1)
+    for at in tracked(turns, "drawing edges", len(turns)):
         if at in inked:
             page.paint(*inked[at], -1)
         cost, curve = page.best(edges[at], drawn[at], _AS_DRAWN)
