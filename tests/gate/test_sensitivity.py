@@ -217,7 +217,7 @@ def test_a_share_of_the_weights_does_not_inflate_the_share_of_the_outcome():
     rows, result = births("bwght")
     full, reduced = (smf.ols(f"bwght ~ smoker * ({terms})", rows).fit().ssr for terms in ("faminc + white", "white"))
     assert [one.r2_outcome for one in result.bounds] == approx([times * (reduced / full - 1) for times in (1, 2, 3)])
-    assert "too narrow" in " ".join(str(result).split())
+    assert "takes the two R²s as given" in " ".join(str(result).split())
 
 
 def test_a_benchmark_explains_some_of_a_binary_outcome_though_a_logit_gains_nothing():

@@ -82,10 +82,7 @@ def bounds(result: ConfoundingResult) -> Iterator[Block]:
     yield TextTable(header, rows, "lrrrr")
     notes = ["Each estimate is the worst that a confounder with those two R²s could do."]
     if result.grid_is_approximate:
-        notes.append(
-            "Each interval is the original one, moved. It leaves out the error in the R²s and in the bias that they "
-            "give, so it is too narrow, and most of all where the move is large."
-        )
+        notes.append("Each interval allows for the error in the bias, but takes the two R²s as given.")
     if idle := _idle_benchmarks(result):
         notes.append(
             f"Little of {result.named(result.effect.outcome)} is explained by {listed(map(result.named, idle))}, "
