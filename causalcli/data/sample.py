@@ -212,9 +212,15 @@ class Sample:
         label, levels = self.category.label, self.category.count
         require_memory(3 * 8 * len(self) * levels, f"a dummy for each level of {label}")
         more = one_term(label, dummies(self.category.codes, levels)[1:])
+        return replace(self, covariates=self.within_levels() + more, category=None)
+
+    def within_levels(self) -> Columns:
+        """The covariates that `category` does not determine."""
+        if self.category is None:
+            return self.covariates
         # Left in, a curve of the levels' codes would push out the last few dummies, and the rest be nearly singular.
         varying = [not is_constant_within(column, self.category.codes) for column in self.covariates.values]
-        return replace(self, covariates=self.covariates.where(np.array(varying, dtype=bool)) + more, category=None)
+        return self.covariates.where(np.array(varying, dtype=bool))
 
     def with_outcome(self, outcome: Floats) -> "Sample":
         binary = bool(np.isin(outcome, (0, 1)).all())

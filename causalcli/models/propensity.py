@@ -12,6 +12,7 @@ from causalcli.expressions.values import Floats, Mask
 from causalcli.memory import require_memory
 from causalcli.numerics.blocks import Blocks, Held
 from causalcli.numerics.least_squares import with_intercept
+from causalcli.numerics.level_columns import LevelColumns
 from causalcli.numerics.logit import Logit, LogitRows, fit_logit, logit_coefficients, softmax
 from causalcli.words import listed
 
@@ -22,19 +23,25 @@ _ENOUGH_TO_SEPARATE = 200_000  # rows; arms that do not overlap in so many leave
 class Propensity:
     chances: Floats  # (arms, n)
     model: Logit | None = None  # None when cross-fitted: the score is then orthogonal to the fit
+    terms: tuple[str, ...] = ()  # of the model's dense columns, after the intercept
 
     def influence(self, sensitivity: Floats) -> Floats | float:
         """What the fit adds to a statistic whose (arms, n) derivatives in each row's log odds are `sensitivity`."""
         if self.model is None:
             return 0.0
-        return self.model.influence(sensitivity[1:] @ self.model.columns.T, self.chances)
+        return self.model.influence(self.model.columns.sums(sensitivity[1:]), self.chances)
 
 
 def fit_propensity(sample: Sample) -> Propensity:
-    arms, sample = _require_every_arm(sample), sample.expanded()
-    require_memory(8 * len(sample) * (len(sample.covariates) + 8 * arms), f"the propensity of {len(sample):,} rows")
-    model = fit_logit(with_intercept(sample.covariates.values), sample.received.astype(np.int64), arms, sample.weights)
-    return Propensity(model.probabilities(), model)
+    arms, covariates = _require_every_arm(sample), sample.within_levels()
+    require_memory(8 * len(sample) * (len(covariates) + 8 * arms), f"the propensity of {len(sample):,} rows")
+    if sample.category is not None:
+        width = (arms - 1) * (len(covariates) + 1)
+        needed = 8 * width * (2 * len(sample) + 6 * (arms - 1) * sample.category.count)
+        require_memory(needed, f"a propensity for each level of {sample.category.label}")
+    columns = LevelColumns(with_intercept(covariates.values), sample.category)
+    model = fit_logit(columns, sample.received.astype(np.int64), arms, sample.weights)
+    return Propensity(model.probabilities(), model, covariates.terms)
 
 
 def overlapping_propensity(sample: Sample) -> Propensity:
@@ -46,7 +53,7 @@ def overlapping_propensity(sample: Sample) -> Propensity:
 def propensities(data: Dataset, known: Propensity | None = None) -> Blocks[tuple[Sample, Floats]]:
     """Each block with its (arms, n) chances, for arms that overlap. `known` is for rows that are held."""
     if data.samples.is_held or data.example.category is not None:
-        sample = data.whole("a dummy for each level of a large category")
+        sample = data.whole("a propensity for each level of a large category")
         return Held((sample, (known or overlapping_propensity(sample)).chances))
     overlapping_propensity(data.thinned(_ENOUGH_TO_SEPARATE, 0))
     arms = len(data.example.treatment.arms or ())
@@ -55,11 +62,12 @@ def propensities(data: Dataset, known: Propensity | None = None) -> Blocks[tuple
 
 
 def _for_logit(sample: Sample) -> LogitRows:
-    return LogitRows(with_intercept(sample.covariates.values), sample.received.astype(np.int64), sample.weights)
+    columns = LevelColumns(with_intercept(sample.covariates.values))
+    return LogitRows(columns, sample.received.astype(np.int64), sample.weights)
 
 
 def _with_chances(coefficients: Floats, sample: Sample) -> tuple[Sample, Floats]:
-    return sample, softmax(coefficients @ _for_logit(sample).columns)
+    return sample, softmax(_for_logit(sample).columns.predict(coefficients))
 
 
 def _require_every_arm(sample: Sample) -> int:
@@ -81,7 +89,7 @@ def are_separated(sample: Sample, propensity: Propensity, pair: tuple[int, int])
 def require_overlap(sample: Sample, propensity: Propensity) -> None:
     for pair, labels in zip(sample.treatment.pairs, sample.treatment.contrasts, strict=True):
         if labels and are_separated(sample, propensity, pair):
-            terms = strongest_predictors(sample, propensity)
+            terms = strongest_predictors(propensity)
             cause = (
                 f"no overlap: {listed(terms)} tell{'s' * (len(terms) == 1)} {labels[0]} from {labels[1]} in every row"
             )
@@ -89,16 +97,18 @@ def require_overlap(sample: Sample, propensity: Propensity) -> None:
             raise NotEstimableError(f"{cause} of {sample.treatment.label}", fix)
 
 
-def strongest_predictors(sample: Sample, propensity: Propensity) -> list[str]:
+def strongest_predictors(propensity: Propensity) -> list[str]:
     """The terms that move the log odds most."""
     if propensity.model is None:
         return ["the adjustment terms"]
-    terms = np.array(sample.expanded().covariates.terms, dtype=object)
-    columns, coefficients = propensity.model.columns[1:], propensity.model.coefficients[:, 1:]
+    model, terms = propensity.model, np.array(propensity.terms, dtype=object)
+    columns, coefficients = model.columns.dense[1:], model.coefficients[:, 1 : 1 + len(terms)]
     spreads = {
         term: float((coefficients[:, terms == term] @ columns[terms == term]).std(axis=1).max())
         for term in dict.fromkeys(terms)
     }
+    if model.columns.category is not None:
+        spreads[model.columns.category.label] = float(model.columns.level_part(model.coefficients).std(axis=1).max())
     strongest = sorted(spreads, key=spreads.__getitem__, reverse=True)[:3]
     return [term for term in strongest if spreads[term] >= 0.3 * spreads[strongest[0]]]
 

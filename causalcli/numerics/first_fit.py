@@ -16,8 +16,9 @@ from causalcli.numerics.blocks import Blocks, Held, Streamed
 from causalcli.numerics.curves import learn_curves
 from causalcli.numerics.groups import Grouping
 from causalcli.numerics.least_squares import factored, gram, with_intercept
+from causalcli.numerics.level_columns import LevelColumns
 from causalcli.numerics.level_sums import LevelSums
-from causalcli.numerics.logit import LogitRows, logit_coefficients, softmax
+from causalcli.numerics.logit import LogitRows, logit_coefficients, ridge_prior, softmax
 from causalcli.numerics.term_search import search_terms
 
 _RIDGE = 1.0  # on standardised columns; keeps a rare category from predicting a chance of exactly zero
@@ -244,7 +245,7 @@ def _logit(known: Known, parts: list[Part], classes: Integers, rows: Integers, s
     """(classes - 1, k) coefficients, from a `start` that has the leading ones."""
 
     def made(piece: Integers) -> LogitRows:
-        return LogitRows(known.columns(parts, piece), classes[piece], known.weights[piece])
+        return LogitRows(LevelColumns(known.columns(parts, piece)), classes[piece], known.weights[piece])
 
     blocks: Blocks[LogitRows] = Streamed(lambda function: [function(known.pieces(rows))], made)
     if len(rows) <= _PIECE:
@@ -252,7 +253,9 @@ def _logit(known: Known, parts: list[Part], classes: Integers, rows: Integers, s
     count, start = len(start) + 1, _padded(start, len(known.columns(parts, rows[:1])))
     # Newton's last step leaves about the square of this over the rows, which is far below the sampling error.
     near = max(np.bincount(classes[rows], minlength=count).min(), 1) / 1000
-    return logit_coefficients(blocks, count, len(rows), _RIDGE, start=start, near=near)[0]
+    return logit_coefficients(
+        blocks, count, len(rows), ridge_prior(start.shape[1], count, _RIDGE), start=start, near=near
+    )[0]
 
 
 def _level_shifts(known: Known, odds: Floats, classes: Integers, rows: Integers) -> Floats:

@@ -6,10 +6,11 @@ from functools import partial, reduce
 import numpy as np
 
 from causalcli.errors import NotEstimableError
-from causalcli.expressions.values import Floats, Integers
+from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.numerics.blocks import Blocks, Held, added
 from causalcli.numerics.chunks import CHUNK_ROWS, chunks
-from causalcli.numerics.least_squares import Factored, factored, gram
+from causalcli.numerics.least_squares import Factored, gram
+from causalcli.numerics.level_columns import LevelColumns, LevelCross
 from causalcli.parallel import ordered_map
 
 _CONVERGED = 1e-9  # the Newton decrement: twice the log-likelihood still to gain, before a last step squares it
@@ -20,7 +21,7 @@ _WARM_START_ROWS = 25_000
 
 @dataclass(frozen=True, eq=False)
 class Logit:
-    columns: Floats  # (k, n), the intercept first
+    columns: LevelColumns
     classes: Integers  # (n,) from 0
     weights: Floats | None
     coefficients: Floats  # (classes - 1, k), each against class 0
@@ -28,13 +29,13 @@ class Logit:
 
     def probabilities(self) -> Floats:
         """(classes, n)."""
-        return softmax(self.coefficients @ self.columns)
+        return softmax(self.columns.predict(self.coefficients))
 
     def influence(self, gradient: Floats, probabilities: Floats) -> Floats:
         """(n,) what fitting the model adds to a statistic with this gradient in the coefficients."""
         direction = self.information.solve(gradient.ravel()).reshape(self.coefficients.shape)
         errors = _indicators(self.classes, len(direction)) - probabilities[1:]
-        total: Floats = ((direction @ self.columns) * errors).sum(axis=0)
+        total: Floats = (self.columns.predict(direction) * errors).sum(axis=0)
         return total if self.weights is None else total * self.weights
 
 
@@ -53,48 +54,49 @@ def _indicators(classes: Integers, others: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class LogitRows:
-    columns: Floats  # (k, n), the intercept first
+    columns: LevelColumns
     classes: Integers  # (n,) from 0
     weights: Floats | None
 
 
-def fit_logit(columns: Floats, classes: Integers, count: int, weights: Floats | None, ridge: float = 0.0) -> Logit:
-    fitted = logit_coefficients(Held(LogitRows(columns, classes, weights)), count, len(classes), ridge)
-    return Logit(columns, classes, weights, *fitted)
+def fit_logit(
+    columns: Floats | LevelColumns, classes: Integers, count: int, weights: Floats | None, ridge: float = 0.0
+) -> Logit:
+    """`columns` are (k, n), the intercept first."""
+    rows = LogitRows(columns if isinstance(columns, LevelColumns) else LevelColumns(columns), classes, weights)
+    prior = ridge_prior(len(columns), count, ridge) if ridge else None
+    return Logit(rows.columns, classes, weights, *logit_coefficients(Held(rows), count, len(classes), prior))
+
+
+def ridge_prior(columns: int, count: int, ridge: float) -> LevelCross:
+    """The same penalty on every slope, for dense columns."""
+    penalties = np.tile(ridge * (np.arange(columns) > 0), count - 1)
+    return LevelCross(np.diag(penalties), np.empty((0, len(penalties), 0)), np.empty((0, 0, 0)), count - 1)
 
 
 def logit_coefficients(
     blocks: Blocks[LogitRows],
     count: int,
     rows: int,
-    ridge: Floats | float = 0.0,
+    prior: LevelCross | None = None,
     *,
+    used: Mask | None = None,
     start: Floats | None = None,
     near: float | None = None,
 ) -> tuple[Floats, Factored]:
     """The (count - 1, k) coefficients and their information, with a pass over the blocks for each step.
 
-    `ridge` penalises every slope alike, or is the (k, k) precision of a normal prior on each class's coefficients.
+    `prior` is the precision of a normal prior on the coefficients, and `used` marks those to fit, if not all.
     Where the classes are separated, an unpenalised fit stops once those rows' probabilities are all but 0 or 1.
     A fit that need not be exact takes its last step once the Newton decrement is below `near`.
     """
-    coefficients = _start(blocks, count) if start is None else start
+    coefficients = _start(blocks, count, used) if start is None else start
     if near is None:
         near = _CONVERGED * max(rows / 1000, 1) ** 1.5
-    penalty = ridge if isinstance(ridge, np.ndarray) else np.diag(ridge * (np.arange(coefficients.shape[1]) > 0))
-    for_all = np.kron(np.eye(count - 1), penalty)
-
-    def derivatives(at: Floats) -> tuple[float, Floats, Floats]:
-        likelihood, gradient, information = blocks.total(partial(_derivatives, at))
-        return (
-            likelihood - float((at @ penalty * at).sum()) / 2,
-            gradient - at @ penalty,
-            information + for_all,
-        )
-
+    derivatives = partial(_penalised_derivatives, blocks, prior, used)
     likelihood, gradient, information = derivatives(coefficients)
     for _ in range(_MAX_STEPS):
-        factors = factored(information, _FLAT)
+        factors = information.factored(_FLAT)
         step = factors.solve(gradient.ravel()).reshape(gradient.shape)
         if (step * gradient).sum() < near:
             return coefficients + step, factors
@@ -107,18 +109,30 @@ def logit_coefficients(
     raise NotEstimableError("a logistic model did not converge", "look for terms that predict it almost perfectly")
 
 
-def information_at(blocks: Blocks[LogitRows], coefficients: Floats, ridge: Floats) -> Factored:
-    """Of a binary logit. That of `logit_coefficients` is from before its last step, which separation makes long."""
-    return factored(blocks.total(partial(_derivatives, coefficients))[2] + ridge, _FLAT)
+def information_at(blocks: Blocks[LogitRows], coefficients: Floats, prior: LevelCross | None, used: Mask) -> Factored:
+    """That of `logit_coefficients` is from before its last step, which separation makes long."""
+    return _penalised_derivatives(blocks, prior, used, coefficients)[2].factored(_FLAT)
 
 
-def _start(blocks: Blocks[LogitRows], count: int) -> Floats:
+def _penalised_derivatives(
+    blocks: Blocks[LogitRows], prior: LevelCross | None, used: Mask | None, coefficients: Floats
+) -> tuple[float, Floats, LevelCross]:
+    likelihood, gradient, information = blocks.total(partial(_derivatives, coefficients))
+    if prior is not None:
+        pull = prior.times(coefficients.ravel()).reshape(coefficients.shape)
+        likelihood -= float((pull * coefficients).sum()) / 2
+        gradient, information = gradient - pull, information + prior
+    return likelihood, gradient, information if used is None or used.all() else information.scaled(used)
+
+
+def _start(blocks: Blocks[LogitRows], count: int, used: Mask | None) -> Floats:
     seen = blocks.example
     stride = len(seen.classes) // _WARM_START_ROWS
-    if stride >= 4 or not blocks.is_held:
+    if seen.columns.category is None and (stride >= 4 or not blocks.is_held):
         rows = slice(None, None, max(stride, 1))
         weights = None if seen.weights is None else seen.weights[rows]
-        rough = fit_logit(seen.columns[:, rows].copy(), seen.classes[rows], count, weights)
+        columns = seen.columns.dense[:, rows] * (1.0 if used is None else used[:, None])
+        rough = fit_logit(np.ascontiguousarray(columns), seen.classes[rows], count, weights)
         # A category that happens to be separated in a few rows would start the full fit far from its answer.
         if rough.probabilities().min() > 1e-8:
             return rough.coefficients
@@ -132,27 +146,31 @@ def _class_weights(count: int, block: LogitRows) -> Floats:
     return np.bincount(block.classes, block.weights, minlength=count).astype(float)
 
 
-def _derivatives(coefficients: Floats, block: LogitRows) -> tuple[float, Floats, Floats]:
+def _derivatives(coefficients: Floats, block: LogitRows) -> tuple[float, Floats, LevelCross]:
     """The log-likelihood, its gradient and the information."""
-    spread = ordered_map if len(block.classes) > 4 * CHUNK_ROWS else map
-    parts = spread(
-        partial(_chunk_derivatives, block, coefficients), chunks(max(len(block.classes), 1), coefficients.size)
-    )
-    total: tuple[float, Floats, Floats] = reduce(added, parts)
+    of_chunk, rows = partial(_chunk_derivatives, block, coefficients), len(block.classes)
+    if block.columns.category is not None:  # every chunk would carry sums for all the levels
+        return of_chunk(slice(None))
+    spread = ordered_map if rows > 4 * CHUNK_ROWS else map
+    total: tuple[float, Floats, LevelCross] = reduce(added, spread(of_chunk, chunks(max(rows, 1), coefficients.size)))
     return total
 
 
-def _chunk_derivatives(block: LogitRows, coefficients: Floats, rows: slice) -> tuple[float, Floats, Floats]:
-    columns, classes = block.columns[:, rows], block.classes[rows]
+def _chunk_derivatives(block: LogitRows, coefficients: Floats, rows: slice) -> tuple[float, Floats, LevelCross]:
+    columns, classes = block.columns.take(rows), block.classes[rows]
     weights = np.ones(len(classes)) if block.weights is None else block.weights[rows]
-    chances = softmax(coefficients @ columns)
-    others, width = coefficients.shape
+    chances = softmax(columns.predict(coefficients))
+    others, width = len(coefficients), len(columns.dense)
     likelihood = float(weights @ np.log(chances[classes, np.arange(len(classes))]))
-    gradient = ((_indicators(classes, others) - chances[1:]) * weights) @ columns.T
+    gradient = columns.sums((_indicators(classes, others) - chances[1:]) * weights)
     if others == 1:
-        return likelihood, gradient, gram(columns, weights * chances[0] * chances[1])
-    information = -gram((chances[1:, None] * columns).reshape(others * width, -1), weights)
+        return likelihood, gradient, columns.cross(weights * chances[0] * chances[1])
+    information = -gram((chances[1:, None] * columns.dense).reshape(others * width, -1), weights)
     for index in range(others):
         own = slice(index * width, (index + 1) * width)
-        information[own, own] += gram(columns, weights * chances[index + 1])
-    return likelihood, gradient, information
+        information[own, own] += gram(columns.dense, weights * chances[index + 1])
+
+    def covariance(first: int, second: int) -> Floats:
+        return np.asarray(weights * chances[first + 1] * ((first == second) - chances[second + 1]))
+
+    return likelihood, gradient, columns.bordered(information, others, covariance)

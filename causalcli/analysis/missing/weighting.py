@@ -52,7 +52,7 @@ class _Losses:
     def through_logit(self, influence: Floats) -> Floats:
         """(k, n): what fitting the logit adds to estimates with these (k, kept) influence values."""
         assert self.logit is not None
-        gradients = -(influence * (1 - self.chances[self.kept])) @ self.logit.columns[:, self.kept].T
+        gradients = self.logit.columns.take(self.kept).sums(influence * (self.chances[self.kept] - 1))
         both = np.array([1 - self.chances, self.chances])
         return np.array([self.logit.influence(gradient, both) for gradient in gradients])
 

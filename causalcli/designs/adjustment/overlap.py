@@ -139,5 +139,5 @@ def _judged(sample: Sample, propensity: Propensity) -> list[Overlap]:
                 lacking = rare[[arm for arm in pair if arm != target.arm]].any(axis=0)
                 stranded[estimand] = float(weights @ lacking / weights.sum())
         poor = max(stranded.values()) > MAX_STRANDED
-        judged.append(Overlap(stranded, tuple(strongest_predictors(sample, propensity)) if poor else ()))
+        judged.append(Overlap(stranded, tuple(strongest_predictors(propensity)) if poor else ()))
     return judged

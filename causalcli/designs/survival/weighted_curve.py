@@ -53,5 +53,5 @@ def add_propensity(influence: Floats, index: int, target: Population, propensity
         slopes += np.asarray(target.tilt_slopes(chances))[1:]
     inflation = rows / max(rows - (model.information.rank - len(slopes)), rows / 2)
     for row in influence:
-        row += model.influence((row * slopes) @ model.columns.T, chances)
+        row += model.influence(model.columns.sums(row * slopes), chances)
         row *= inflation

@@ -29,8 +29,8 @@ def fit_with_lost_rows(data: Dataset, request: Request, everyone: Sample, kept: 
     propensity, treatment = overlapping_propensity(everyone), everyone.treatment
     chances, received = propensity.chances, everyone.received.astype(np.int64)
     assert propensity.model is not None
-    model = replace(propensity.model, columns=propensity.model.columns[:, kept], classes=received[kept], weights=None)
-    known = _Known(chances[:, kept], model)
+    model = replace(propensity.model, columns=propensity.model.columns.take(kept), classes=received[kept], weights=None)
+    known = _Known(chances[:, kept], model, propensity.terms)
     found = ArmMeans(data, known).fit(request, "sandwich")
     assert isinstance(found, WeightedFit) and found.influence is not None
     own = np.zeros((len(found.keys), len(everyone)))

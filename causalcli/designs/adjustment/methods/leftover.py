@@ -12,7 +12,7 @@ from causalcli.inference.influence import Outcomes
 from causalcli.models.linear import AMPLE_ROWS
 from causalcli.models.propensity import Population, Propensity
 from causalcli.numerics.bases import dummies
-from causalcli.numerics.least_squares import factored, gram
+from causalcli.numerics.least_squares import REDUNDANT, factored, gram
 from causalcli.results.base import Notice
 from causalcli.words import listed, percent
 
@@ -24,13 +24,19 @@ class Leftover:
         assert propensity.model is not None
         self.sample, self.propensity, self.columns = sample, propensity, propensity.model.columns
         arms = dummies(propensity.model.classes, len(propensity.chances))[1:]
-        outcome, between = sample.outcome - sample.outcome_centre, arms @ self.columns.T
-        factors = factored(np.block([[gram(self.columns), between.T], [between, gram(arms)]]))
-        slopes, effects = np.split(factors.solve(np.append(self.columns @ outcome, arms @ outcome)), [len(between.T)])
-        self.explained = slopes @ self.columns
-        self.residuals = outcome - self.explained - effects @ arms
-        is_ample = arms.sum(axis=1).min() >= AMPLE_ROWS * factors.rank
-        self.leverage = None if is_ample else factors.leverage(np.vstack([self.columns, arms]))
+        factors = self.columns.cross().factored()
+        # Frisch, Waugh and Lovell: the arms' effects, from what the propensity's columns leave of them and the outcome.
+        both = np.vstack([arms, sample.outcome - sample.outcome_centre])
+        fitted = self.columns.predict(factors.solve(self.columns.sums(both).T).T)
+        left = both - fitted
+        cross = gram(left)
+        is_left = np.diagonal(cross)[:-1] > REDUNDANT * arms.sum(axis=1)
+        of_arms = factored(cross[:-1, :-1] * np.outer(is_left, is_left))
+        effects = of_arms.solve(cross[:-1, -1])
+        self.explained, self.residuals = fitted[-1] - effects @ fitted[:-1], left[-1] - effects @ left[:-1]
+        is_ample = arms.sum(axis=1).min() >= AMPLE_ROWS * (factors.rank + of_arms.rank)
+        self.leverage = None if is_ample else self.columns.leverage(factors) + of_arms.leverage(left[:-1])
+        self.kept = factors.kept
 
     def outcomes(self, weights: Floats) -> Outcomes:
         return Outcomes(weights, self.residuals, self.leverage)
@@ -58,6 +64,8 @@ class Leftover:
 
     def _lacking(self, arm: int) -> Iterator[str]:
         """The terms that vary less freely in this arm than in all the rows."""
-        in_arm = factored(gram(self.columns[:, self.sample.received == arm])).kept
-        terms = self.sample.expanded().covariates.terms
-        return (terms[index - 1] for index in np.flatnonzero(factored(gram(self.columns)).kept & ~in_arm) if index)
+        lost = self.kept & ~self.columns.take(self.sample.received == arm).cross().factored().kept
+        terms = self.propensity.terms
+        yield from (term for term, is_lost in zip(terms, lost[1:], strict=False) if is_lost)
+        if self.columns.category is not None and lost[1 + len(terms) :].any():
+            yield self.columns.category.label

@@ -11,7 +11,8 @@ from causalcli.inference.fit import Fit, Request, sandwich_counts
 from causalcli.inference.influence import Influence
 from causalcli.models.propensity import Population, Propensity, overlapping_propensity
 from causalcli.numerics.bases import bends
-from causalcli.numerics.least_squares import factored, gram, with_intercept
+from causalcli.numerics.least_squares import with_intercept
+from causalcli.numerics.level_columns import LevelColumns
 
 _TIED = 1e-12  # propensities this close differ only by rounding
 
@@ -74,7 +75,7 @@ def _influence(
     centred = log_odds - np.median(log_odds[members])
     count = min(round(min(in_arm.sum(), members.sum()) ** 0.25) - 1, 8)
     given_propensity = _predicted(
-        outcome, with_intercept(centred[None], bends(centred, count, centred[members])), in_arm
+        outcome, LevelColumns(with_intercept(centred[None], bends(centred, count, centred[members]))), in_arm
     )
     known = weights * (outcome - given_propensity)
     known += members * (given_propensity - given_propensity[members].mean()) / members.sum()
@@ -88,6 +89,11 @@ def _influence(
     return np.asarray(known + propensity.influence(sensitivity))
 
 
-def _predicted(outcome: Floats, columns: Floats, fit_on: Mask) -> Floats:
-    own = columns[:, fit_on]
-    return factored(gram(own)).solve(own @ outcome[fit_on]) @ columns
+def _predicted(outcome: Floats, columns: LevelColumns, fit_on: Mask) -> Floats:
+    own = columns.take(fit_on)
+    factors = own.cross().factored()
+    coefficients = factors.solve(own.sums(outcome[fit_on]))
+    if columns.category is not None:  # a level with no such row is taken for the reference, as with dummies
+        effects, is_seen = coefficients[len(own.dense) :], factors.kept[len(own.dense) :]
+        effects[~is_seen] = effects[is_seen][0 if is_seen[0] else -1]
+    return columns.predict(coefficients)
