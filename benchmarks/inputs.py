@@ -103,9 +103,18 @@ def varying(rng: np.random.Generator, rows: int) -> pl.DataFrame:
 
 @_kept(".csv")
 def grouped(rng: np.random.Generator, rows: int) -> pl.DataFrame:
-    """G has 1,000 labels, each with its own level of T and Y."""
-    group = rng.integers(1000, size=rows)
-    frame = confounded(rng, rows, hidden=rng.normal(0, 0.5, 1000)[group])
+    return _in_groups(rng, rows, 1000)
+
+
+@_kept(".csv")
+def in_ten_groups(rng: np.random.Generator, rows: int) -> pl.DataFrame:
+    return _in_groups(rng, rows, 10)
+
+
+def _in_groups(rng: np.random.Generator, rows: int, labels: int) -> pl.DataFrame:
+    """Each label of G has its own level of T and Y."""
+    group = rng.integers(labels, size=rows)
+    frame = confounded(rng, rows, hidden=rng.normal(0, 0.5, labels)[group])
     return frame.with_columns(G="g" + pl.Series(group).cast(pl.String))
 
 

@@ -158,6 +158,17 @@ def dml(size: Size) -> Iterator[Comparison]:
     yield Comparison(f"`dml`, {short(rows)} × 12", ours, (other,), equally_accurate(inputs.EFFECT), faster=2)
 
 
+def many_levels(size: Size) -> Iterator[Comparison]:
+    rows, terms = size(50_000), ",".join([*inputs.covariates(), "G"])
+    for method in ("ipw", "aipw", "dml"):
+        many, few = (
+            function("estimate", data, adjust=terms, method=method)
+            for data in (inputs.grouped(rows), inputs.in_ten_groups(rows))
+        )
+        work = f"`{method}`, a 1,000-level category, {short(rows)} rows"
+        yield Comparison(work, many, (replace(few, name="causal, 10 levels"),), None, slower=3)
+
+
 def heterogeneity(size: Size) -> Iterator[Comparison]:
     rows = size(20_000)
     data = inputs.varying(rows)
@@ -233,6 +244,7 @@ CASES: dict[str, Case] = {
     "fixed-effects": fixed_effects,
     "ipw": ipw,
     "dml": dml,
+    "many-levels": many_levels,
     "heterogeneity": heterogeneity,
     "matching": matching,
     "refuters": refuters,

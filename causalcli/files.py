@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from causalcli.errors import InputError, naming
+from causalcli.progress import before_using
 
 FilePath = str | os.PathLike[str]
 
@@ -131,9 +132,11 @@ class Output:
             elif self._descriptor is not None:
                 # Opened again by name, the file behind it would be emptied.
                 with os.fdopen(os.dup(self._descriptor), "wb") as stream:
+                    before_using(stream.fileno())
                     yield stream
             elif not self._is_file:
                 with self._target.open("wb") as stream:
+                    before_using(stream.fileno())
                     yield stream
             else:
                 self._draft = draft_beside(self._target)

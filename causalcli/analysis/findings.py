@@ -13,6 +13,7 @@ from causalcli.design import Design, Method
 from causalcli.errors import NotEstimableError
 from causalcli.inference.finding import Finding
 from causalcli.inference.fit import Request
+from causalcli.progress import doing
 from causalcli.question.question import Question
 from causalcli.question.roles import Roles
 from causalcli.results.base import Notice
@@ -137,9 +138,10 @@ def on_each_subgroup(
         try:
             data = subgroup.data.viewed(view) if view else subgroup.data
             own = replace(request, group=name)
-            findings.append(
-                prepared.repair.find(prepared, own, view) if prepared.repair else own.method.find(data, own)
-            )
+            with doing(f"fitting {own.method.name}" + ("" if name is None else f" for {name}")):
+                findings.append(
+                    prepared.repair.find(prepared, own, view) if prepared.repair else own.method.find(data, own)
+                )
         except NotEstimableError as error:
             if name is None:
                 raise

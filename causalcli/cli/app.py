@@ -16,7 +16,7 @@ import typer
 from causalcli import __version__
 from causalcli.cli.help_page import GroupedCommand
 from causalcli.cli.plain_values import PlainValuesGroup
-from causalcli.cli.streams import CLOSED_PIPE, guard_streams, tell
+from causalcli.cli.streams import CLOSED_PIPE, guard_streams, showing_status, tell
 from causalcli.errors import CausalError
 from causalcli.progress import LOGGER
 
@@ -144,7 +144,8 @@ def main() -> None:
     # A command is mostly imports and arrays, so collecting often, or at exit, is time spent finding no garbage.
     gc.set_threshold(200_000)
     try:
-        run(sys.argv[1:])
+        with showing_status():
+            run(sys.argv[1:])
     finally:
         with suppress(CausalError, SystemExit):  # only a command that has failed already leaves any output waiting
             sys.stdout.flush()

@@ -5,10 +5,16 @@ import io
 import os
 import sys
 import time
-from typing import Any, TextIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TextIO
 
+from causalcli import progress
 from causalcli.errors import InputError
 from causalcli.words import inert, printable
+
+if TYPE_CHECKING:
+    from causalcli.cli.status_line import StatusLine
 
 CLOSED_PIPE = 141
 
@@ -29,11 +35,29 @@ def guard_streams() -> None:
     sys.stderr = _guarded(sys.stderr, 2, _Messages)
 
 
+@contextmanager
+def showing_status() -> Iterator[None]:
+    """On a terminal, after `guard_streams`."""
+    messages = getattr(sys.stderr.buffer, "raw", None)
+    if not isinstance(messages, _Messages) or not messages.isatty():
+        yield
+        return
+    from causalcli.cli.status_line import StatusLine
+
+    progress.display = messages.status = status = StatusLine(messages.write_now, sys.stderr.encoding)
+    try:
+        status.start()
+        yield
+    finally:
+        status.end()
+
+
 class _Messages(io.RawIOBase):
     """After one failure it writes nothing more. A message that cannot be shown has nowhere to be reported."""
 
     def __init__(self, raw: Any) -> None:
         self._raw, self._has_failed = raw, False
+        self.status: StatusLine | None = None
 
     def writable(self) -> bool:
         return True
@@ -45,6 +69,12 @@ class _Messages(io.RawIOBase):
         return bool(self._raw.isatty())
 
     def write(self, content: Any) -> int:
+        if self.status is None:
+            return self.write_now(content)
+        with self.status.cleared_for(bytes(content)):
+            return self.write_now(content)
+
+    def write_now(self, content: Any) -> int:
         if not self._has_failed:
             try:
                 while (written := self._raw.write(content)) is None:  # a full pipe that was made not to wait
@@ -60,6 +90,10 @@ class _Messages(io.RawIOBase):
 
 
 class _Results(_Messages):
+    def write(self, content: Any) -> int:
+        progress.before_using(1)
+        return self.write_now(content)
+
     def _report(self, error: OSError) -> None:
         """Never as an OSError: Typer and rich turn a closed pipe's into exit 1."""
         # Windows reports a closed pipe as an invalid argument, as the standard library's `subprocess` notes.

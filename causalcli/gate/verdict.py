@@ -25,6 +25,7 @@ from causalcli.gate.scope import tested, untested
 from causalcli.inference.finding import Finding
 from causalcli.options.gate import CHECKS, WARNINGS, Gate
 from causalcli.options.vocabulary import RESAMPLING_CHECKS
+from causalcli.progress import doing
 from causalcli.question.question import Question
 from causalcli.results.estimate import EstimateResult
 from causalcli.results.refute import Check, RefuteResult, fails
@@ -74,7 +75,8 @@ def run_gate(
         for findings in asking[:1] if is_once else asking:
             outcome = None if is_once else findings.prepared.question.roles.outcome.label
             context = Context(findings, (), gate, locate, by_outcome)
-            found += (_about_outcome(one, outcome) for one in _with_recognised(name, context))
+            with doing(f"checking {name}"):
+                found += (_about_outcome(one, outcome) for one in _with_recognised(name, context))
     checks = tuple(_judged(found, gate.alpha))
     if WARNINGS in chosen_checks(by_outcome[0].prepared.question, gate):
         checks += tuple(threats.run(WARNINGS, result.warnings, checks))

@@ -1,5 +1,7 @@
 """A sample's cross-fitted nuisances: the models of treatment and outcome that a debiased estimate is built on."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -39,9 +41,12 @@ def cross_fitted(sample: Sample, seed: int) -> ArmNuisances | DoseNuisances:
     It refuses arms that are too small to split, or that the covariates tell apart in every row.
     """
     _require_rows(sample)
-    folds = folds_of(sample, seed)
-    progress = tracked(count(), "cross-fitting")
-    next(progress)  # starts its clock
+    with closing(tracked(count(), "cross-fitting")) as progress:
+        next(progress)  # starts its clock
+        return _nuisances(sample, folds_of(sample, seed), progress)
+
+
+def _nuisances(sample: Sample, folds: Folds, progress: Iterator[object]) -> ArmNuisances | DoseNuisances:
     learner = Learner(sample.covariates.values, sample.category, sample.row_weights, folds, progress)
     if sample.treatment.arms is None:
         _require_clusters(folds, np.zeros(len(sample), dtype=np.int64), 1)

@@ -11,6 +11,7 @@ from typing import IO
 from causalcli.errors import InputError, naming
 from causalcli.files import expanded
 from causalcli.options.analysis import Reading
+from causalcli.progress import before_using
 from causalcli.results.base import Notice
 from causalcli.tables.folders import partition_values, parts_and_others
 from causalcli.tables.formats import Format, format_of
@@ -78,6 +79,7 @@ def _fix_for_missing(name: str) -> str:
 def _standard_input() -> IO[bytes]:
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("no data were given", "name a data file, or pipe one in")
+    before_using(0)
     return sys.stdin.buffer
 
 
