@@ -49,7 +49,8 @@ def condensed(model: Model, chosen: Collection[str]) -> Model:
         return model
     source = next(iter(equations.values())).function.source
     equations |= {name: Equation(name, Expression(root, source)) for name, root in condenser.stand_ins().items()}
-    return replace(model, equations=equations) if work_of(equations.values()) < work else model
+    smaller = pruned(replace(model, equations=equations), chosen)  # a zero coefficient leaves a variable unread
+    return smaller if work_of(smaller.equations.values()) < work else model
 
 
 def sampler_of(model: Model, columns: Collection[str]) -> Sampler:

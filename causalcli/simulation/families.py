@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from causalcli.expressions.values import Column, Floats
+from causalcli.expressions.values import Column, Floats, Labels
 from causalcli.results.truth import Figure
 from causalcli.simulation.batches import Batches, Name
 from causalcli.simulation.condensing import work_of
@@ -53,9 +53,12 @@ class Kin:
         """As `Model.evaluate`."""
         families, known = self.families, known or World()
         shared = model.evaluate(self.common, only & families.distant, known.shared)
-        family = np.arange(self.own.units.count) // families.size
-        copies = {name: shared[name][family] for name in only & families.read}
+        copies = {name: _repeated(shared[name], families.size) for name in only & families.read}
         return World(model.evaluate(self.own, only - families.distant, known.values | copies), shared)
+
+
+def _repeated(column: Column, times: int) -> Column:
+    return Labels(column.codes.repeat(times), column.levels) if isinstance(column, Labels) else column.repeat(times)
 
 
 def families_for(

@@ -60,6 +60,13 @@ def test_condensed_rows_have_the_distribution_of_the_whole_spec():
     assert (np.abs(both[0].mean(axis=1) - both[1].mean(axis=1)) < 4 * errors).all()
 
 
+def test_a_cause_with_no_effect_drops_out(monkeypatch):
+    monkeypatch.setattr(truth, "_SHARE_ABOVE", 0)
+    functions, _, _ = linear_network(np.random.default_rng(0), 60)
+    more = {"U": "uniform(0, 1)", "M": "X59 + 0*U + normal(0, 1)", "T": "bernoulli(0.5)", "Y": "T*(M - M + 2)"}
+    assert truth.true_effect(model_of(functions | more), "T", "Y")["1", "0"].value == 2
+
+
 def test_a_fault_in_a_large_spec_is_told_in_its_own_variables():
     functions, _, _ = linear_network(np.random.default_rng(0), 60)
     with pytest.raises(InputError, match="where X59 is"):
