@@ -106,7 +106,14 @@ class Drawing(Evaluator):
 
     def draw(self, node: Call) -> Floats:
         distribution, (arguments, valid) = DISTRIBUTIONS[node.function], self.arguments(node)
-        values: Floats = distribution.value(self.noise_of(node, normal=distribution.normal), *arguments)
+        # Some quantiles are slow, and an intervention leaves alone a draw whose arguments are constants.
+        recurs = self.noise.kept is not None and "per" not in dict(node.keywords) and not any(map(np.ndim, arguments))
+        same = (self.equation.keys[node.span], node.function, *map(float, arguments)) if recurs else None
+        values = self.noise.drawn.get(same) if same else None
+        if values is None:
+            values = distribution.value(self.noise_of(node, normal=distribution.normal), *arguments)
+            if same:
+                self.noise.drawn[same] = values
         return values if np.all(valid) else np.where(valid, values, np.nan)
 
     def shares(self, node: Call) -> tuple[dict[str, Any], Any]:

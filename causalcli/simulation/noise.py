@@ -1,7 +1,7 @@
 """Each draw's noise for each unit. It depends on the seed, the draw's key and the unit's number, and nothing else."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class Noise:
 
     units: Units
     kept: dict[Key, Floats] | None = None
+    drawn: dict[tuple[Any, ...], Floats] = field(default_factory=dict)  # with `kept`: by key and constant arguments
 
     def of(self, key: Key, *, normal: bool, per: Column | None = None) -> Floats:
         """Standard normal or uniform values (count,). Units of one run with the same value of `per` share theirs."""
