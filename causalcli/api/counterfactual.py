@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Unpack, overload
 
-from causalcli.api.inputs import default_data
+from causalcli.api.default_data import default_data
 from causalcli.api.keywords import CounterfactualKeywords
 from causalcli.errors import InputError
 from causalcli.files import FilePath, claimed

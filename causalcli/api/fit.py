@@ -3,7 +3,7 @@
 import os
 from typing import Unpack
 
-from causalcli.api.inputs import default_data
+from causalcli.api.default_data import default_data
 from causalcli.api.keywords import FitKeywords
 from causalcli.files import FilePath, claimed
 from causalcli.options.analysis import Reading

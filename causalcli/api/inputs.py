@@ -1,10 +1,8 @@
 """What the analysis commands share: finding the spec and the data, and settling the options."""
 
 import os
-import stat
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +17,7 @@ from causalcli.analysis.model import model_fitter
 from causalcli.analysis.prepared import Prepared, locating_rows, prepare, prepare_streamed, share, share_streamed
 from causalcli.analysis.sharing import prepare_all
 from causalcli.analysis.sparing import Gaps, chosen_columns, gaps_in, graph_columns, is_open, sparing_rows
+from causalcli.api.default_data import default_data
 from causalcli.errors import InputError
 from causalcli.files import FilePath, Output, claimed
 from causalcli.numerics.blocks import RowsNeededError
@@ -186,12 +185,3 @@ def _spec(data: object, spec: FilePath | None, given: Mapping[str, Any]) -> Spec
 
     loaded = load_spec(DEFAULT_SPEC if spec is None else spec)
     return loaded if spec is not None or loaded.data is not None else None
-
-
-def default_data(spec: Spec | None) -> FilePath:
-    if spec is None or spec.data is None:
-        return "-"
-    with suppress(OSError, AttributeError):  # stdin may be closed, or no file at all
-        if stat.S_ISFIFO(os.fstat(sys.stdin.fileno()).st_mode):
-            note(f"reading {spec.data}, the data of {spec.file}; to read the pipe, give - as DATA")
-    return spec.data

@@ -5,11 +5,12 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
@@ -26,6 +27,8 @@ from causalcli.tables.text_files import LONGEST_RECORD, TextFile
 from causalcli.words import counted
 
 _END = "\x1eend"  # a line put after a chunk, which only an unclosed quote can swallow
+
+Parsed = TypeVar("Parsed")
 
 
 class _Fault(Exception):
@@ -67,6 +70,16 @@ class DelimitedPart(Part):
     ) -> Iterator[tuple[int, Sequence[Cells]]]:
         numeric = {one.index: word for one in requests if (word := self._missing_word(one)) is not None}
         parse = partial(self._parsed, requests=requests, numeric=numeric, decimal_comma=self._decimal_comma)
+        return self._each_chunk(parse)
+
+    def spelled_columns(self, indexes: Sequence[int]) -> tuple[list[pl.Series], bool]:
+        def parse(chunk: bytes) -> tuple[int, list[pl.Series]]:
+            return self._columns(chunk, indexes, {}, decimal_comma=False)
+
+        chunks = [columns for _, columns in self._each_chunk(parse)]
+        return [pl.concat(pieces) for pieces in zip(*chunks, strict=True)], self._decimal_comma
+
+    def _each_chunk(self, parse: Callable[[bytes], tuple[int, Parsed]]) -> Iterator[tuple[int, Parsed]]:
         number = 0
         try:
             for rows, cells in ordered_map(parse, self._file.chunks(self._prefix, self._header_lines)):
@@ -106,10 +119,17 @@ class DelimitedPart(Part):
     def _parsed(
         self, chunk: bytes, requests: Sequence[ColumnRequest], numeric: Mapping[int, str], decimal_comma: bool
     ) -> tuple[int, list[Cells]]:
+        rows, columns = self._columns(chunk, [request.index for request in requests], numeric, decimal_comma)
+        pairs = zip(columns, requests, strict=True)
+        return rows, [written_cells(column, request, decimal_comma) for column, request in pairs]
+
+    def _columns(
+        self, chunk: bytes, indexes: Sequence[int], numeric: Mapping[int, str], decimal_comma: bool
+    ) -> tuple[int, list[pl.Series]]:
         if chunk.endswith((b"\n\n", b"\n\r\n")):
             chunk = chunk.rstrip(b"\r\n") + b"\n"
         spare = range(len(self.header), self._width)
-        wanted = [*(request.index for request in requests), *spare]
+        wanted = [*indexes, *spare]
         # Polars would take a point for the decimal mark as well, and 1.234 may be thousands.
         numeric = {} if decimal_comma and b"." in chunk else numeric
         frame = None
@@ -120,10 +140,9 @@ class DelimitedPart(Part):
         if frame is None:
             frame = self._frame(chunk, wanted, decimal_comma, {})
         columns = frame.get_columns()
-        if any((column.str.strip_chars() != "").any() for column in columns[len(requests) :] if spare):
+        if any((column.str.strip_chars() != "").any() for column in columns[len(indexes) :] if spare):
             raise _Fault("a row has more cells than the header")
-        pairs = zip(columns, requests, strict=False)
-        return frame.height, [written_cells(column, request, decimal_comma) for column, request in pairs]
+        return frame.height, columns[: len(indexes)]
 
     def _proves_grid(self, frame: pl.DataFrame | None, chunk: bytes) -> bool:
         """Reading every column, Polars refuses a long row. A short one lacks the last cell, and a blank one numbers."""

@@ -80,6 +80,10 @@ class Part(ABC):
         """Every column in its own type, in formats that Polars holds as they are."""
         return None
 
+    def spelled_columns(self, indexes: Sequence[int]) -> "tuple[list[pl.Series], bool] | None":
+        """These columns' text, in formats that hold nothing else; and whether numbers have decimal commas."""
+        return None
+
     def slices(self) -> "Sequence[Part] | None":
         """Consecutive picklable parts whose `estimated_rows` are exact, in formats that can be entered anywhere."""
         return None

@@ -1,6 +1,6 @@
 """A whole table as its owner saved it, to be written again with only some cells changed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -55,6 +55,13 @@ def _spelled_frame(member: Member, uses: Mapping[str, Use]) -> pl.DataFrame:
         for at, name in enumerate(names)
     ]
     names = [name or (f"column {at + 1}" if at else "") for at, name in enumerate(names)]
+    columns, decimal_comma = member.part.spelled_columns([one.index for one in requests]) or _spelled(member, requests)
+    named = dict(zip(names, map(_with_points, columns) if decimal_comma else columns, strict=True))
+    return pl.DataFrame(named)
+
+
+def _spelled(member: Member, requests: Sequence[ColumnRequest]) -> tuple[list[pl.Series], bool]:
+    """As `Part.spelled_columns`, for the other formats."""
     chunks, decimal_comma = [], False
     for _, stored in member.part.chunks(requests):
         found = [
@@ -62,10 +69,8 @@ def _spelled_frame(member: Member, uses: Mapping[str, Use]) -> pl.DataFrame:
             for cells, request in zip(stored, requests, strict=True)
         ]
         decimal_comma |= any(isinstance(cells, TextCells) and cells.decimal_comma for cells in found)
-        columns = (text_series("cells", cells).cast(pl.String) for cells in found)
-        chunks.append(pl.DataFrame(dict(zip(names, columns, strict=True))))
-    frame = pl.concat(chunks)
-    return pl.DataFrame({column.name: _with_points(column) for column in frame}) if decimal_comma else frame
+        chunks.append([text_series("cells", cells).cast(pl.String) for cells in found])
+    return [pl.concat(pieces) for pieces in zip(*chunks, strict=True)], decimal_comma
 
 
 def _with_points(column: pl.Series) -> pl.Series:
