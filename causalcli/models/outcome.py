@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from causalcli.memory import require_memory
 from causalcli.models.linear import AMPLE_ROWS, Layout, Regression, refusal, treatment_part, unsupported_columns
 from causalcli.numerics.blocks import Blocks
 from causalcli.numerics.least_squares import Factored, factored
-from causalcli.numerics.level_columns import LevelColumns, LevelCross
+from causalcli.numerics.level_columns import Absorbed, LevelColumns, LevelCross
 from causalcli.numerics.logit import LogitRows, information_at, logit_coefficients, softmax
 from causalcli.words import listed
 
@@ -35,24 +35,33 @@ class OutcomeFit:
     is_ample: bool  # whether there are so many rows, or events, that leverage is slight
     simplified: str  # what was done for want of them
 
+    @cached_property
+    def _within_levels(self) -> tuple[Absorbed, Factored]:
+        is_dense = np.arange(len(self.coefficients)) < len(self.layout.terms)
+        absorbed = self.cross.scaled(self.factors.kept | is_dense).absorbed()
+        return absorbed, factored(absorbed.cross)
+
     def unsupported(self, totals: Floats) -> Iterator[str]:
         """The optional terms that predictions need and lack, given their (K,) `totals`. Refuses for any other."""
         if self.factors.kept.all():
             return
-        width = len(self.layout.terms)
-        absorbed = self.cross.scaled(self.factors.kept | (np.arange(len(totals)) < width)).absorbed()
+        absorbed, factors = self._within_levels
         left = absorbed.combinations @ totals
         left[np.abs(left) < _ROUNDING * (np.abs(absorbed.combinations) @ np.abs(totals))] = 0
-        lacking = unsupported_columns(self.layout, absorbed.cross, factored(absorbed.cross), left[None])
+        lacking = unsupported_columns(self.layout, absorbed.cross, factors, left[None])
         for column, involvement in lacking.items():
             if column < self.required:
                 raise refusal(self.layout, column, involvement)
             yield self.layout.terms[column].removeprefix(f"{self.layout.treatment.label}:")
+        if not self.factors.kept[len(left) :].all() and self._lacks_levels(totals):
+            yield self.layout.absorbed[-1]
+
+    def _lacks_levels(self, totals: Floats) -> bool:
+        """Whether the predictions need an arm in a level that has no rows of it."""
         norms = np.sqrt(self.cross.diagonal())
         typical = norms * np.abs(totals / np.where(norms > 0, norms, np.inf)).max()
         gaps = np.abs(totals - self.cross.times(self.factors.solve(totals)))
-        if (gaps > 1e-6 * (np.abs(totals) + typical))[width:].any():
-            yield self.layout.absorbed[-1]
+        return bool((gaps > 1e-6 * (np.abs(totals) + typical))[len(self.layout.terms) :].any())
 
 
 class _ModelRows:

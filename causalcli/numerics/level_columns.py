@@ -9,6 +9,7 @@ A vector of K coefficients has the k dense ones first, and then m for each of th
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations_with_replacement, product
 
 import numpy as np
@@ -146,11 +147,11 @@ class LevelCross:
     def __len__(self) -> int:
         return len(self.dense) + len(self.blocks) * int(self.blocks.shape[-1])
 
-    @property
+    @cached_property
     def places(self) -> tuple[Integers, Integers]:
         """Of the (k,) dense coefficients, and of the levels' (m, L)."""
-        dense, cells = np.hsplit(np.arange(len(self)).reshape(self.equations, -1), [len(self.dense) // self.equations])
-        return dense.ravel(), cells.reshape(self.blocks.shape[1:])
+        places, width = np.arange(len(self)).reshape(self.equations, -1), len(self.dense) // self.equations
+        return places[:, :width].ravel(), places[:, width:].reshape(self.blocks.shape[1:])
 
     def diagonal(self) -> Floats:
         (dense, cells), diagonal = self.places, np.empty(len(self))

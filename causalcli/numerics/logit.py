@@ -7,6 +7,7 @@ import numpy as np
 
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.numerics.bases import dummies
 from causalcli.numerics.blocks import Blocks, Held, added
 from causalcli.numerics.chunks import CHUNK_ROWS, chunks
 from causalcli.numerics.least_squares import Factored, gram
@@ -17,6 +18,7 @@ _CONVERGED = 1e-9  # the Newton decrement: twice the log-likelihood still to gai
 _MAX_STEPS = 200
 _FLAT = 1e-13  # the least information that a coefficient may have, as a share of what it would have alone
 _WARM_START_ROWS = 25_000
+_ALL_BUT_NEVER = 19.0  # log odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,8 @@ def logit_coefficients(
     A fit that need not be exact takes its last step once the Newton decrement is below `near`.
     """
     coefficients = _start(blocks, count, used) if start is None else start
+    if start is None and prior is None and blocks.example.columns.per_level == 1:
+        coefficients[:, len(blocks.example.columns.dense) :] = _separated_levels(blocks.whole(), count)
     if near is None:
         near = _CONVERGED * max(rows / 1000, 1) ** 1.5
     derivatives = partial(_penalised_derivatives, blocks, prior, used)
@@ -140,6 +144,13 @@ def _start(blocks: Blocks[LogitRows], count: int, used: Mask | None) -> Floats:
     flat = np.zeros((count - 1, len(seen.columns)))
     flat[:, 0] = np.log(shares[1:] / shares[0])
     return flat
+
+
+def _separated_levels(rows: LogitRows, count: int) -> Floats:
+    """(count - 1, levels) a start for their log odds. Newton's steps move a class that a level lacks by 1 at a time."""
+    sizes = rows.columns.level_sums(dummies(rows.classes, count))
+    log_odds = np.where(sizes > 0, 0, -_ALL_BUT_NEVER)
+    return np.asarray(log_odds[1:] - log_odds[0])
 
 
 def _class_weights(count: int, block: LogitRows) -> Floats:

@@ -56,6 +56,12 @@ def test_it_equals_the_fit_with_dummies(method, data, options, seed, monkeypatch
     assert fitted() == (approx(figures, rel=1e-5), warnings)
 
 
+def test_matching_has_a_sane_error_where_many_levels_lack_an_arm():
+    samples = (sites(seed, rows=200) for seed in range(12))
+    found = [causalcli.estimate(rows, adjust=["W", "site"], method="matching").estimates[0] for rows in samples]
+    assert max(one.se for one in found) < 3 * np.std([one.estimate for one in found])
+
+
 def test_aipw_is_that_of_statsmodels_fits():
     rows = sites(0, 2500, skew=0.0)
     chance = smf.logit("T ~ W + site", rows).fit(disp=False).predict()

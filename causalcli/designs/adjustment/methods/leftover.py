@@ -16,7 +16,7 @@ from causalcli.numerics.least_squares import REDUNDANT, factored, gram
 from causalcli.results.base import Notice
 from causalcli.words import listed, percent
 
-_NO_CHANCE = 1e-6  # what a logit gives a level that an arm lacks
+NO_CHANCE = 1e-6  # what a logit gives a level that an arm lacks
 
 
 class Leftover:
@@ -48,13 +48,13 @@ class Leftover:
 
     def _stranded(self, request: Request) -> Iterator[Notice]:
         sample, treatment, chances = self.sample, self.sample.treatment, self.propensity.chances
-        if treatment.arms is None or chances.min() > _NO_CHANCE:
+        if treatment.arms is None or chances.min() > NO_CHANCE:
             return
         for pair in treatment.pairs:
             members = sample.row_weights * Population.of(request.estimand, pair).members(sample, self.propensity)
             for arm in pair:
-                share = float(members @ (chances[arm] < _NO_CHANCE) / members.sum())
-                if share > _NO_CHANCE and (terms := list(dict.fromkeys(self._lacking(arm)))):
+                share = float(members @ (chances[arm] < NO_CHANCE) / members.sum())
+                if share > NO_CHANCE and (terms := list(dict.fromkeys(self._lacking(arm)))):
                     message = (
                         f"{percent(share)} of the population have values of {listed(terms)} at which no row has "
                         f"{treatment.label} = {treatment.arms[arm]}. No weights can balance them, so the "

@@ -5,7 +5,7 @@ import numpy as np
 from causalcli.data.dataset import Dataset
 from causalcli.data.sample import Sample
 from causalcli.designs.adjustment.methods.arm_means import WeightedFit, chord_slopes, on_scale
-from causalcli.designs.adjustment.methods.leftover import Leftover
+from causalcli.designs.adjustment.methods.leftover import NO_CHANCE, Leftover
 from causalcli.expressions.values import Floats, Integers, Mask
 from causalcli.inference.fit import Fit, Request, sandwich_counts
 from causalcli.inference.influence import Influence
@@ -72,6 +72,9 @@ def _influence(
     chances, in_arm = propensity.chances, sample.received == arm
     outcome = sample.outcome - sample.outcome_centre
     log_odds = np.log(chances[1] / chances[0])
+    finite = log_odds[chances.min(axis=0) > NO_CHANCE]
+    if len(finite):  # in a level that lacks an arm they only say where the logit stopped, and a spline would run wild
+        log_odds = log_odds.clip(finite.min(), finite.max())
     centred = log_odds - np.median(log_odds[members])
     count = min(round(min(in_arm.sum(), members.sum()) ** 0.25) - 1, 8)
     given_propensity = _predicted(
