@@ -19,7 +19,7 @@ from causalcli.simulation.condensing import work_of
 from causalcli.simulation.model import Model
 from causalcli.simulation.noise import BLOCK, Noise, Units
 
-_SIZES = (16, 8, 4)  # the last can at most double an error
+_SIZES, _TRIED = (32, 16, 8, 4), 16  # the smallest can at most double an error
 _TOLERATED = 1.5  # times the error that independent units would give
 _OWN_WORK = 150  # for each unit, as `work_of` counts it
 
@@ -73,30 +73,30 @@ def families_for(
 
     A trial on other units sets whole families against their eldest members, who are independent.
     """
-    largest = _largest(model, measured)
-    units = BLOCK * largest.size
+    tried = _tried(model, measured)
+    units = BLOCK * tried.size
     trial = Batches(batches.seed + 2**64, batches.length, units // batches.length, units)
 
     def with_eldest(units: Units) -> dict[tuple[Name, bool], Sequence[Any]]:
-        whole, is_eldest = terms(largest, units), np.arange(units.count) % largest.size == 0
+        whole, is_eldest = terms(tried, units), np.arange(units.count) % tried.size == 0
         eldest = {(name, True): [array * is_eldest for array in arrays] for name, arrays in whole.items()}
         return {**eldest, **{(name, False): arrays for name, arrays in whole.items()}}
 
-    sums, size = trial.sums(with_eldest), float(largest.size)
+    sums, size = trial.sums(with_eldest), float(_SIZES[0])
     for name in {name for name, _ in sums}:
         alone, together = figure(name, sums[name, True]), figure(name, sums[name, False])
         if alone is None or together is None:
-            return replace(largest, size=_SIZES[-1])
+            return replace(tried, size=_SIZES[-1])
         # Families of k add k - 1 times a fixed amount to the variance that independent units would give.
-        independent = alone.mc_se**2 / largest.size
-        added = (together.mc_se**2 - independent) / (largest.size - 1)
+        independent = alone.mc_se**2 / tried.size
+        added = (together.mc_se**2 - independent) / (tried.size - 1)
         allowed = max(_TOLERATED**2 * independent, negligible**2 * batches.count / trial.count)
         if added > 0:
             size = min(size, 1 + (allowed - independent) / added)
-    return replace(largest, size=next((one for one in _SIZES if one <= size), _SIZES[-1]))
+    return replace(tried, size=next((one for one in _SIZES if one <= size), _SIZES[-1]))
 
 
-def _largest(model: Model, measured: Collection[str]) -> Families:
+def _tried(model: Model, measured: Collection[str]) -> Families:
     """The variables that are fewest steps from the `measured` ones are each unit's own, as far as the work allows."""
     steps = dict.fromkeys(measured, 0)
     for name in reversed(list(model.inputs)):
@@ -117,4 +117,4 @@ def _largest(model: Model, measured: Collection[str]) -> Families:
             waiting[cause] -= 1
             if not waiting[cause]:
                 heappush(ready, (steps[cause], cause))
-    return Families(_SIZES[0], frozenset(model.inputs.keys() - near), frozenset(read - near))
+    return Families(_TRIED, frozenset(model.inputs.keys() - near), frozenset(read - near))

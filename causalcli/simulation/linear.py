@@ -6,7 +6,7 @@ from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.functions import MATHS
 from causalcli.expressions.syntax import Call, Chain, Expression, Name, Node, Number, Text, Unary, names_in, walk
 from causalcli.simulation.model import Model
-from causalcli.spec.language import arguments_of
+from causalcli.spec.language import arguments_of, draws_in
 
 ONE = Number(1.0)
 STANDARD_NORMAL = Call("normal", (Number(0.0), ONE))  # each time that it is a term, it is another draw
@@ -82,14 +82,20 @@ def signed(chain: Node) -> Iterator[Addend]:
         yield 1.0 if operator == "+" else -1.0, operand
 
 
-def has_constant_effect(model: Model, treatment: str, outcome: str) -> bool:
-    """Whether the functions show that a change of treatment moves every unit's outcome by the same amount."""
+def has_constant_effect(model: Model, treatment: str, outcome: str, *, is_set: bool = False) -> bool:
+    """Whether the functions show that a change of treatment moves every unit's outcome by the same amount.
+
+    If the treatment `is_set` to one value for everyone, any function of it alone is the same for everyone too.
+    """
+    alike = {treatment, *model.params} if is_set else set()
     affected = model.downstream([treatment]) & model.upstream([outcome])
     for name in affected - {treatment}:
         if name in model.levels:
             return False
         function = model.equations[name].function
         for _, part in Linear(function, model.params).terms(function.root):
-            if not isinstance(part, Name) and not affected.isdisjoint(names_in(part)):
+            if isinstance(part, Name) or affected.isdisjoint(names := names_in(part)):
+                continue
+            if draws_in(part) or not alike.issuperset(names):
                 return False
     return True

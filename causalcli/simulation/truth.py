@@ -159,7 +159,8 @@ class _TruthQuery:
 
     def ungrouped_answers(self) -> _Answers:
         is_difference = self.scale == "difference" and len(self.measured) == 1 and "naive" not in self.wanted
-        if is_difference and has_constant_effect(self.model, self.treatment, self.outcome):
+        is_set = all(comparison.labels or comparison.ends for comparison in self.compared)
+        if is_difference and has_constant_effect(self.model, self.treatment, self.outcome, is_set=is_set):
             few = self.answers(batches=replace(self.batches, count=BLOCK // self.batches.length))
             if all(figures.get(name) for _, figures in few for name in self.wanted):  # some units counted towards each
                 return few

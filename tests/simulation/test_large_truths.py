@@ -94,6 +94,15 @@ def test_only_an_effect_that_is_constant_is_taken_for_one(outcome, is_constant):
     assert has_constant_effect(model, "T", "Y") is is_constant
 
 
+@pytest.mark.parametrize(
+    ("outcome", "is_constant"), [("T**2*half + W", True), ("(T > 0)*W", False), ("T*bernoulli(1e-7)", False)]
+)
+def test_a_curve_in_the_treatment_is_constant_only_between_set_values(outcome, is_constant):
+    model = model_of({"W": "uniform(0, 1)", "T": "W + normal(0, 1)", "Y": outcome})
+    assert has_constant_effect(model, "T", "Y", is_set=True) is is_constant
+    assert not has_constant_effect(model, "T", "Y")
+
+
 def test_a_constant_effect_is_found_in_a_rare_arm():
     model = model_of({"T": "bernoulli(1e-5)", "Y": "3*T + normal(0, 1)"})
     assert truth.true_effect(model, "T", "Y", estimand="att")["1", "0"].value == 3
