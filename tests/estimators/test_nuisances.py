@@ -122,6 +122,16 @@ def test_dml_absorbs_a_large_category(varies, monkeypatch):
     assert abs(estimate - effects.mean()) < 3 * error < 0.12
 
 
+@pytest.mark.parametrize("sites", [30, 150])
+def test_dml_adjusts_for_a_category_that_is_also_the_cluster(sites):
+    rng = np.random.default_rng(10)
+    site, level = rng.integers(sites, size=4000), rng.normal(size=sites)
+    t = (rng.random(4000) < expit(0.7 * level[site])).astype(int)
+    rows = pd.DataFrame({"site": [f"s{code}" for code in site], "T": t, "Y": t + level[site] + rng.normal(size=4000)})
+    (found,) = causalcli.estimate(rows, adjust=["site"], cluster="site", method="dml").estimates
+    assert abs(found.estimate - 1) < 3 * found.se < 0.15
+
+
 def test_a_long_fit_reports_progress(monkeypatch, caplog):
     monkeypatch.setattr(progress, "_FIRST_AFTER", 0)
     monkeypatch.setattr(progress.LOGGER, "propagate", True)
