@@ -51,12 +51,12 @@ class KnownKeys:
 def grouped(column: Column) -> Groups:
     """A column with no missing value, as the groups that occur in it."""
     if isinstance(column, Labels):
-        present = np.flatnonzero(np.bincount(column.codes, minlength=1))
+        present = np.flatnonzero(_occurring(column.codes))
         keys = np.array(column.levels, dtype=object)[present]
         order = sorted(range(len(keys)), key=keys.tolist().__getitem__)  # several times as fast as numpy, for text
         recode = np.zeros(len(column.levels), dtype=np.int64)
         recode[present[order]] = np.arange(len(present))
-        return Groups(recode[column.codes], keys[order])
+        return Groups(taken(recode, column.codes), keys[order])
     if len(column) and (counted := _counted(column)):
         return counted
     keys, codes = np.unique(column, return_inverse=True)
@@ -78,6 +78,13 @@ def _counted(column: Floats) -> Groups | None:
     if not all(by_chunk(are_whole, len(column))):
         return None
     return Groups(_without_gaps(offsets, occurs), np.flatnonzero(occurs) + low)
+
+
+def _occurring(codes: NDArray[Any]) -> Mask:
+    assert codes.min(initial=0) >= 0  # a missing label would pass for the last
+    occurs = np.zeros(int(codes.max(initial=-1)) + 1, dtype=bool)
+    occurs[codes] = True
+    return occurs
 
 
 def _without_gaps(codes: Integers, occurs: Mask) -> Integers:
@@ -180,8 +187,7 @@ class Grouping:
         if isinstance(rows, slice):
             return Grouping(self.label, self.codes[rows], self.levels, self.ids)
         codes = taken(self.codes, rows).astype(np.int64, copy=False)
-        occurs = np.zeros(codes.max(initial=-1) + 1, dtype=bool)
-        occurs[codes] = True
+        occurs = _occurring(codes)
         kept = np.flatnonzero(occurs)
         return Grouping(
             self.label, _without_gaps(codes, occurs), len(kept), kept if self.ids is None else self.ids[kept]
