@@ -42,7 +42,7 @@ def r_packages() -> dict[str, str]:
     """The versions of the R peers that are installed."""
     if not shutil.which("Rscript"):
         return {}
-    script = """for (name in c("data.table", "fixest", "dagitty", "survival"))
+    script = """for (name in c("data.table", "fixest", "dagitty", "survival", "grf"))
         if (nzchar(system.file(package = name))) cat(name, format(packageVersion(name)), "\\n")"""
     lines = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True, check=True).stdout.splitlines()
     return dict(line.split() for line in lines)

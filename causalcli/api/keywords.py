@@ -166,7 +166,8 @@ class _Benchmarks(TypedDict, total=False):
 
 class _Modifying(TypedDict, total=False):
     modifiers: str | Collection[str] | None
-    """What the effect may vary with. For heterogeneity, the default is the adjustment terms."""
+    """What the effect may vary with. For heterogeneity, the default is the adjustment terms. A report then says who
+    benefits."""
 
 
 class _Learning(TypedDict, total=False):
@@ -292,6 +293,9 @@ class ReportKeywords(
     _ExperimentOptions,
     _SurvivalOptions,
     _MediationOptions,
+    _Modifying,
+    _Learning,
+    _Targeting,
     _Reading,
     total=False,
 ):

@@ -14,6 +14,7 @@ from causalcli.api.inputs import Inputs, opened
 from causalcli.api.keywords import ReportKeywords
 from causalcli.api.provenance import provenance
 from causalcli.api.refute import for_gate, refuted
+from causalcli.api.report_benefits import benefits
 from causalcli.api.report_sensitivity import Assessor
 from causalcli.api.signatures import taking
 from causalcli.errors import InputError
@@ -97,9 +98,10 @@ def _check_names(outputs: Outputs) -> None:
 
 def _analysed(inputs: Inputs, outputs: Outputs) -> Report:
     spec, assessor = inputs.questions[0].spec, Assessor(inputs, plot=outputs["plot"] is not None)
+    notes: dict[Topic, str | None] = {}
+    who, notes["benefits"] = benefits(inputs)
     analysed = for_gate(inputs)
     assert analysed.table is not None
-    notes: dict[Topic, str | None] = {}
     graph, notes["graph"] = _graph(inputs.questions[0])
     comparisons, notes["balance"] = _comparisons(analysed.by_outcome)
     sensitivity, notes["sensitivity"] = assessor.assessed(analysed)
@@ -114,6 +116,7 @@ def _analysed(inputs: Inputs, outputs: Outputs) -> Report:
         sensitivity=sensitivity,
         comparisons=comparisons,
         graph=graph,
+        benefits=who,
         description=spec.description if spec else None,
     )
 

@@ -57,7 +57,9 @@ def learn(asked: WhoBenefits, findings: Findings) -> Learned:
     return Learned(asked, modifiers, effects, tests, bool(known))
 
 
-def answered(learned: Learned, average: EstimateResult, rows: Callable[[], "pd.DataFrame"]) -> HeterogeneityResult:
+def answered(
+    learned: Learned, average: EstimateResult, rows: Callable[[], "pd.DataFrame"] | None
+) -> HeterogeneityResult:
     cost, fits = learned.asked.question.settings.of(Targeting).cost, [one.fit for one in learned.effects]
     varying = [one.fit for one in learned.effects if one.varies]
     warnings = (*average.warnings, *learned.asked.notices, *_notices(learned))

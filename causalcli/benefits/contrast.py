@@ -10,6 +10,7 @@ from causalcli.benefits.cells import Cells
 from causalcli.benefits.honest_tree import leaf_rules
 from causalcli.benefits.importance import important_terms
 from causalcli.benefits.modifiers import Modifiers
+from causalcli.benefits.precision import by_precision
 from causalcli.benefits.readings import readings
 from causalcli.benefits.signal import Signal
 from causalcli.benefits.stack import Stack, fit_stack
@@ -62,7 +63,8 @@ class ContrastFit:
         self.scale = float(np.sqrt(np.average(values**2, weights=weights))) or 1.0
         variables = modifiers.standardiser(modifiers.raw[:, self.order])
         lots = (rng.permutation(count) / count)[units]
-        self.signal = Signal(variables, values / self.scale, weights / weights.mean(), units, lots)
+        signal = Signal(variables, values / self.scale, weights / weights.mean(), units, lots)
+        self.signal = by_precision(signal, self.folds)
 
     def _require_rows(self, informative: Mask) -> None:
         if informative.sum() < _FEWEST_ROWS or np.ptp(self.folds[informative]) == 0 or np.isnan(self.average.se):

@@ -1,17 +1,16 @@
-"""Learners of the effect that are regressions: on straight lines, on curves, and on steps and products."""
+"""Learners of the effect that are regressions: on straight lines, on curves, and on surfaces."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from causalcli.benefits.signal import Signal
-from causalcli.benefits.trees import Predictor, constant, grown, meets, node_rules
+from causalcli.benefits.trees import Predictor, constant
 from causalcli.expressions.values import Floats, Integers
 from causalcli.numerics.groups import few_values
 from causalcli.numerics.least_squares import gram, with_intercept
-from causalcli.numerics.term_search import search_terms
 
 Basis = Callable[[Floats], Floats]  # (p, n) variables to (k, n) columns
 
@@ -19,8 +18,8 @@ _PIECE, _SEARCHED_ROWS = 20_000, 20_000
 _WAVES, _MOST_CURVED, _MOST_CROSSED = 7, 30, 5
 _ROUNDS, _LEAST_EVIDENCE = 25, 2.0  # the second is a chi-square
 _CENTRES, _MOST_IN_SURFACE = 80, 8
-_RULE_TREES, _MOST_TERMS = 8, 30
 _TAIL = 0.002
+_FAR, _NEAR = 3.5, 2.5  # standard deviations, for a line and for a factor of a product
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +51,12 @@ def lines(signal: Signal) -> Basis:
     seen = signal.variables[:, :_SEARCHED_ROWS]
     low, high = np.quantile(seen, [_TAIL, 1 - _TAIL], axis=1, keepdims=True)
     low, high = np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf)
+    low, high = np.maximum(low, -_FAR), np.minimum(high, _FAR)
     return lambda variables: np.clip(variables, low, high)
 
 
 def linear(signal: Signal) -> Predictor:
-    return _shrunken(signal, lines(signal), np.arange(len(signal.variables)))
+    return shrunken(signal, lines(signal), np.arange(len(signal.variables)))
 
 
 def smooth(signal: Signal) -> Predictor:
@@ -76,24 +76,21 @@ def smooth(signal: Signal) -> Predictor:
             place = np.interp(variables[index], knots[index], np.arange(len(shares)))
             below = np.minimum(place.astype(np.int64), len(shares) - 2)
             curves.append(cosines[:, below] + np.diff(cosines)[:, below] * (place - below))
-        return np.vstack([held, *curves, *(held[a] * held[b] for a, b in pairs)])
+        near = held.clip(-_NEAR, _NEAR)
+        return np.vstack([held, *curves, *(near[a] * near[b] for a, b in pairs)])
 
     sizes = [1] * len(leading) + [_WAVES] * len(curved) + [1] * len(pairs)
-    return _shrunken(signal, basis, np.repeat(np.arange(len(sizes)), sizes))
+    return shrunken(signal, basis, np.repeat(np.arange(len(sizes)), sizes))
 
 
 def surface(signal: Signal) -> Predictor:
     """Lines, and smooth surfaces over the few variables that matter most, for effects that no sum of curves can follow.
 
-    Each is a Gaussian process on a subset of the rows (Rasmussen and Williams 2006, section 8.3.1).
+    Each is a Gaussian process on a subset of the rows (Rasmussen and Williams 2006).
     """
     seen, straight = signal[:_SEARCHED_ROWS], lines(signal)
     held = straight(seen.variables)
-    left = seen.weights * (seen.values - seen.mean)
-    strengths = np.zeros(len(held))
-    for shape in (held, np.abs(held)):
-        scores = (shape - np.average(shape, axis=1, weights=seen.weights)[:, None]) * left
-        strengths += scores.sum(axis=1) ** 2 / np.maximum((scores**2).sum(axis=1), 1e-12)
+    strengths = replace(seen, variables=held).strengths()
     leading = np.argsort(-strengths, kind="stable")
     clear = int(np.clip(np.count_nonzero(strengths > 2 * np.log(len(held)) + 3), 2, _MOST_IN_SURFACE))
     parts = []
@@ -108,7 +105,7 @@ def surface(signal: Signal) -> Predictor:
         return np.vstack([own, *(root @ _kernel(at, own[places] / length) for places, length, at, root in parts)])
 
     widths = [1] * len(held) + [len(root) for *_, root in parts]
-    return _shrunken(signal, basis, np.repeat(np.arange(len(widths)), widths))
+    return shrunken(signal, basis, np.repeat(np.arange(len(widths)), widths))
 
 
 def _kernel(centres: Floats, points: Floats) -> Floats:
@@ -117,57 +114,15 @@ def _kernel(centres: Floats, points: Floats) -> Floats:
     return np.asarray(np.exp(centres.T @ points - squares / 2))
 
 
-def stepped(signal: Signal) -> Predictor:
-    """The few terms that the data clearly call for, out of lines, bends, products and the nodes of small trees.
-
-    The last are as in Friedman and Popescu (2008), Predictive learning via rule ensembles.
-    """
-    seen, straight = signal[:_SEARCHED_ROWS], lines(signal)
-    ones = np.ones((1, len(seen)))
-    searched = search_terms(seen.variables, ones, seen.values - seen.mean, seen.weights, _TAIL)
-    booster = grown(seen, _RULE_TREES, num_leaves=5, max_depth=3, learning_rate=0.6, min_sum_hessian_in_leaf=20)
-    rules = list(dict.fromkeys(tuple(sorted(rule)) for rule in node_rules(booster) if rule))
-    # What chance gains by the choice of a term: more for each variable in it, and more again for each cut.
-    choice = 2 * np.log(len(seen.variables) + 1)
-    bars = [choice + 1] * len(seen.variables) + [(choice + 4) * len(term) + 2 for term in (*searched.terms, *rules)]
-
-    def candidates(variables: Floats) -> Floats:
-        return np.vstack([straight(variables), searched(variables), *(meets(rule, variables) for rule in rules)])
-
-    chosen = _stepwise(seen, candidates(seen.variables), np.array(bars))
-    if not chosen:
-        return constant(signal)
-    return _shrunken(signal, lambda variables: candidates(variables)[chosen], np.arange(len(chosen)))
-
-
-def _stepwise(signal: Signal, columns: Floats, bars: Floats) -> list[int]:
-    """Add or drop one of the (k, n) columns at a time, while that gains more chi-square than its bar."""
-    cross = _centred(gram(with_intercept(columns, signal.values), signal.weights))
-    sizes, noise, inside = np.diagonal(cross)[:-1].copy(), signal.noise(signal.mean), np.zeros(len(bars), dtype=bool)
-    for _ in range(3 * _MOST_TERMS):
-        pivots = np.abs(np.diagonal(cross)[:-1])
-        usable = inside | ((pivots > 1e-6 * sizes + 1e-9) & (inside.sum() < _MOST_TERMS))
-        gains = np.divide(cross[:-1, -1] ** 2, pivots * noise, out=np.zeros(len(bars)), where=usable) - bars
-        best = int(np.where(inside, -gains, gains).argmax())
-        if (gains[best] > 0) == inside[best]:
-            break
-        # The sweep operator (Goodnight 1979), which undoes itself.
-        pivot, row, column = cross[best, best], cross[best].copy(), cross[:, best].copy()
-        cross -= np.outer(column, row) / pivot
-        cross[best], cross[:, best] = row / pivot, -column / pivot
-        cross[best, best], inside[best] = 1 / pivot, not inside[best]
-    return np.flatnonzero(inside).tolist()
-
-
 def _centred(cross: Floats) -> Floats:
     """Cross-products without their first column, the intercept."""
     return np.asarray(cross[1:, 1:] - np.outer(cross[0, 1:], cross[0, 1:]) / cross[0, 0])
 
 
-def _shrunken(signal: Signal, basis: Basis, groups: Integers) -> Predictor:
+def shrunken(signal: Signal, basis: Basis, groups: Integers) -> Predictor:
     """A ridge regression that learns a penalty for each group of columns, and drops those with little to show.
 
-    Tipping (2001), Sparse Bayesian learning and the relevance vector machine, equation 16.
+    Tipping (2001), Sparse Bayesian learning and the relevance vector machine.
     """
     pieces = (signal[start : start + _PIECE] for start in range(0, len(signal), _PIECE))
     whole = np.sum([gram(with_intercept(basis(one.variables), one.values), one.weights) for one in pieces], axis=0)

@@ -38,6 +38,14 @@ class Signal:
         squares = (self.weights * (self.values - fitted)) ** 2
         return max(float(squares.sum() / self.weights.sum()), 1e-12)
 
+    def strengths(self) -> Floats:
+        """(p,): about a chi-square for how the readings follow each variable, in a line or a fold."""
+        left, found = self.weights * (self.values - self.mean), np.zeros(len(self.variables))
+        for shape in (self.variables, np.abs(self.variables)):
+            scores = (shape - np.average(shape, axis=1, weights=self.weights)[:, None]) * left
+            found += scores.sum(axis=1) ** 2 / np.maximum((scores**2).sum(axis=1), 1e-12)
+        return found
+
     def by_unit(self, scores: Floats) -> Floats:
         """(n,) scores, added up within each cluster that has any rows here."""
         return np.asarray(np.bincount(self.units, scores)[np.bincount(self.units) > 0], dtype=float)

@@ -1,6 +1,6 @@
 """Each row's effect: several learners, fitted fold by fold and weighted by their loss on rows that they did not see.
 
-Nie and Wager (2021), Quasi-oracle estimation of heterogeneous treatment effects, section 4.2.
+Nie and Wager (2021), Quasi-oracle estimation of heterogeneous treatment effects.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,14 +10,16 @@ import numpy as np
 from scipy.optimize import nnls
 
 from causalcli.benefits import regressions, trees
+from causalcli.benefits.averaging import Average, averaged
 from causalcli.benefits.signal import Signal
 from causalcli.expressions.values import Floats, Integers
 from causalcli.numerics.least_squares import factored, gram, with_intercept
 from causalcli.parallel import ordered_map
 from causalcli.progress import tracked
 
-MEMBERS = ("constant", "linear", "smooth", "surface", "steps", "boosting", "forest")
+MEMBERS = ("constant", "linear", "smooth", "surface", "shapes", "boosting", "forest")
 _PIECE = 20_000
+_FLOOR = 1 / 3  # of the variance of a regression on every variable; set by coverage in benchmarks/row_effects.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +40,8 @@ class Stack:
     def predicted(self, variables: Floats) -> tuple[Floats, Floats, Floats]:
         """Each (n,): the effect by the learner that was asked for, that by the best weights, and the latter's variance.
 
-        The variance is the jackknife's over the folds, plus two measures of bias: the members' disagreement, and the
-        regressions' posterior variance. Learners that shrink can agree and be wrong, so it is never below that of
-        a regression that shrinks nothing.
+        The variance is the larger of the jackknife's over the folds and the regressions' posterior variance, plus the
+        members' disagreement, which stands for bias. Learners that shrink can agree and be wrong, so it has a floor.
         """
 
         def of_piece(start: int) -> Floats:
@@ -49,11 +50,13 @@ class Stack:
             each = np.array([_predictions(members, wanted, piece) for members in self.members])
             used, best = (np.einsum("km,kmn->kn", weights, each) for weights in (self.used, self.best))
             centre, columns = best.mean(axis=0), with_intercept(piece)
-            spread = (len(best) - 1) * best.var(axis=0) + self.best.mean(axis=0) @ (each.mean(axis=0) - centre) ** 2
-            for weight, member in zip(self.best[0], self.members[0], strict=True):
-                if weight and isinstance(member, regressions.Ridge):
-                    spread += weight * member.variances(piece)
-            floor = np.einsum("kn,kn->n", self.line_covariance @ columns, columns)
+            weights, posterior = self.best.mean(axis=0), np.zeros(len(centre))
+            for weight, member in zip(weights, self.members[0], strict=True):
+                if weight and isinstance(member, regressions.Ridge | Average):
+                    posterior += weight * member.variances(piece)
+            disagreement = weights @ (each.mean(axis=0) - centre) ** 2
+            spread = np.maximum((len(best) - 1) * best.var(axis=0), posterior) + disagreement
+            floor = _FLOOR * np.einsum("kn,kn->n", self.line_covariance @ columns, columns)
             return np.array([used.mean(axis=0), centre, np.maximum(spread, floor)])
 
         starts = range(0, variables.shape[1], _PIECE)
@@ -84,7 +87,7 @@ def fit_stack(signal: Signal, folds: Integers, learner: str) -> Stack:
 def _members(signal: Signal) -> Iterator[trees.Predictor]:
     smooth = regressions.smooth(signal)
     yield from (trees.constant(signal), regressions.linear(signal), smooth, regressions.surface(signal))
-    yield from (regressions.stepped(signal), trees.boosted(signal, smooth), trees.forest(signal))
+    yield from (averaged(signal), trees.boosted(signal, smooth), trees.forest(signal))
 
 
 def _predictions(members: list[trees.Predictor], wanted: Floats, variables: Floats) -> Floats:

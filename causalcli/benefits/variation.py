@@ -1,9 +1,12 @@
 """The test of 'the effect is the same whatever the modifiers are'."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
 from causalcli.benefits import regressions, trees
+from causalcli.benefits.averaging import averaged
 from causalcli.benefits.signal import Signal
 from causalcli.expressions.values import Floats, Integers
 from causalcli.numerics.bases import Ranks
@@ -50,7 +53,7 @@ def _of_any_shape(signal: Signal, folds: Integers) -> float:
         past, own = signal[np.flatnonzero(folds < fold)[:_MOST_LEARNED_FROM]], signal[folds == fold]
         if len(past) < _FEWEST_LEARNED_FROM or not len(own):
             return fold, np.zeros(len(own))
-        learners = (regressions.smooth, regressions.stepped, trees.forest)
+        learners = (regressions.smooth, partial(averaged, sweeps=2), trees.forest)
         guess = np.sum([learner(past)(own.variables) for learner in learners], axis=0)
         guess -= np.average(guess, weights=own.weights)
         return fold, own.weights * (own.values - own.mean) * np.where(np.abs(guess) > 1e-9, guess, 0)

@@ -12,7 +12,7 @@ RECORDS: dict[str, tuple[type, ...]] = {
     "refute": (Gate, Grid, *QUESTION_RECORDS, Reading),
     "sensitivity": (Grid, Benchmarks, *QUESTION_RECORDS, Reading),
     "heterogeneity": (Modifying, Learning, Targeting, *QUESTION_RECORDS, Reading),
-    "report": (Gate, Grid, Benchmarks, *QUESTION_RECORDS, Reading),
+    "report": (Gate, Grid, Benchmarks, *QUESTION_RECORDS, Modifying, Learning, Targeting, Reading),
     "study": (Study, *QUESTION_RECORDS, StudiedGate, Modifying, Learning),
     "truth": (*TRUTH_RECORDS, Modifying),
     "init": (Reading,),

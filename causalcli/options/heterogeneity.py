@@ -12,7 +12,8 @@ class Modifying:
         (),
         texts,
         "TERMS",
-        "What the effect may vary with. For heterogeneity, the default is the adjustment terms.",
+        "What the effect may vary with. For heterogeneity, the default is the adjustment terms. "
+        "A report then says who benefits.",
         repeats=True,
     )
 

@@ -6,20 +6,22 @@ from functools import partial
 
 from causalcli.registry import design_named
 from causalcli.render.blocks import Bullets, Code, Facts, Heading, Paragraph
-from causalcli.render.pages import estimate
+from causalcli.render.pages import estimate, heterogeneity
 from causalcli.render.pages.missing import tipping_blocks
 from causalcli.render.pages.phrases import arm_text, method_title
 from causalcli.render.plots.balance import MAX_TERMS, Differences, balance_figure, differences
 from causalcli.render.plots.forest import Comparison, comparison_of, key_text
+from causalcli.render.plots.heterogeneity import heterogeneity_plot
 from causalcli.render.plots.overlap import overlap_figure
 from causalcli.render.report_answer import answer_section
 from causalcli.render.report_checks import checks_section
 from causalcli.render.report_graph import condensed
 from causalcli.render.report_parts import Beside, Folded, Panel, Part, Picture, unbroken
 from causalcli.render.report_rows import rows_section
+from causalcli.render.report_wording import without_hints
 from causalcli.results.estimate import IMBALANCED, Balance
 from causalcli.results.report import ReportResult, Topic
-from causalcli.words import counted, listed
+from causalcli.words import counted, listed, sentence
 
 _MOST_BOXES, _MOST_ARROWS = 80, 400
 _MOST_COMPARISONS = 3
@@ -32,6 +34,7 @@ def sections(result: ReportResult) -> dict[str, list[Part]]:
         "Answer": answer_section(result),
         "Estimates": _estimates(result),
         **design.report_sections(result),
+        "Who benefits": _benefits(result),
         "Graph": _graph(result),
         "Rows": rows_section(result),
         design.comparisons_title or "": _comparisons(result),
@@ -47,8 +50,32 @@ def _note(result: ReportResult, topic: Topic) -> list[Paragraph]:
 
 
 def _omissions(result: ReportResult) -> list[str]:
-    shown = {"graph": result.graph, "balance": result.comparisons, "sensitivity": result.sensitivity}
+    shown = {
+        "graph": result.graph,
+        "balance": result.comparisons,
+        "sensitivity": result.sensitivity,
+        "benefits": result.benefits,
+    }
     return [note for topic, note in result.notes.items() if not shown[topic]]
+
+
+def _benefits(result: ReportResult) -> Iterator[Part]:
+    if (who := result.benefits) is None:
+        return
+    yield Paragraph(
+        f"The effect was allowed to vary with {listed(map(who.named, who.candidates), limit=20)}. This section uses "
+        f"double machine learning on {counted(who.rows.used, 'row')}, so its average can differ from one by "
+        "another method."
+    )
+    reasons = () if result.adjustment_reasons else who.adjustment_reasons
+    own = [*reasons, *(notice.message for notice in who.warnings)]
+    known = {notice.message for notice in result.warnings}
+    if added := [sentence(text) for text in map(without_hints, own) if text not in known]:
+        yield Panel([Bullets(added)], "bad" if reasons else "warn")
+    if who.varies.found:
+        caption = "Dots are estimates, and bars and bands are their intervals."
+        yield Picture(partial(heterogeneity_plot, who), "How the effect varies", caption)
+    yield from heterogeneity.answers(who)
 
 
 def _graph(result: ReportResult) -> Iterator[Part]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from causalcli.errors import InputError
 from causalcli.results.base import HIDDEN, OPTIONAL, Result
 from causalcli.results.estimate import Contrast, Effect, EstimateResult
 from causalcli.results.tidy import Columns
@@ -103,11 +104,13 @@ class HeterogeneityResult(EstimateResult):
     row_truth: tuple[RowScore, ...] | None = field(default=None, metadata=OPTIONAL)
     is_dose: bool = field(metadata=HIDDEN)
     is_planned: bool = field(metadata=HIDDEN)  # the design gave the propensity
-    make_rows: Callable[[], "pd.DataFrame"] = field(metadata=HIDDEN, compare=False)
+    make_rows: Callable[[], "pd.DataFrame"] | None = field(metadata=HIDDEN, compare=False)  # a report has none
 
     @cached_property
     def row_effects(self) -> "pd.DataFrame":
         """The rows to `predict`, or else the data's own, with `effect`, `ci_low`, `ci_high` and `effect_note`."""
+        if self.make_rows is None:
+            raise InputError("a report keeps no effect for each row", "call heterogeneity()")
         return self.make_rows()
 
     def tidy(self) -> Columns:

@@ -7,11 +7,12 @@ from typing import Any, Literal
 from causalcli.results.base import HIDDEN, plain
 from causalcli.results.estimate import Balance, EstimateResult
 from causalcli.results.graph import Diagram
+from causalcli.results.heterogeneity import HeterogeneityResult
 from causalcli.results.population import Baseline, Flow, Weights
 from causalcli.results.refute import RefuteResult
 from causalcli.results.sensitivity import SensitivityResult
 
-Topic = Literal["graph", "balance", "sensitivity"]
+Topic = Literal["graph", "balance", "sensitivity", "benefits"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class ReportResult(RefuteResult):
     sensitivity: tuple[SensitivityResult, ...] = field(metadata=HIDDEN)
     comparisons: tuple[Balance, ...] = field(metadata=HIDDEN)  # `balance`, or else the arms as they came
     graph: Diagram | None = field(metadata=HIDDEN)
+    benefits: HeterogeneityResult | None = field(metadata=HIDDEN)
     description: str | None = field(metadata=HIDDEN)  # the spec's
 
     def to_dict(self) -> dict[str, Any]:
@@ -47,4 +49,5 @@ class ReportResult(RefuteResult):
             {"effect": plain(one.effect), **{key: value for key, value in one.to_dict().items() if key not in repeated}}
             for one in self.sensitivity
         ]
-        return {**super().to_dict(), "sensitivity": sensitivity}
+        who = {"heterogeneity": self.benefits.to_dict()} if self.benefits else {}
+        return {**super().to_dict(), "sensitivity": sensitivity, **who}

@@ -209,6 +209,19 @@ def test_truth_and_study_score_effects_for_each_row():
     assert score.found == 1 and score.rmse < true_sd / 3 and score.coverage > 0.85
 
 
+def test_a_report_with_modifiers_says_who_benefits(tmp_path):
+    rows = made()[0]
+    (spec := tmp_path / "spec.yaml").write_text("analysis: {modifiers: [age]}")
+    report = causalcli.report(rows, adjust_all=True, cost=2, method="aipw", check="overlap")
+    assert report.to_dict()["heterogeneity"]["groups"] == analysed().to_dict()["groups"]
+    assert report.answer == "aipw" and "Who benefits" in report.html and "age &gt; 50" in report.html
+    assert "Who benefits" not in causalcli.report(rows[:300], adjust_all=True, check="overlap").html
+    by_area = {"adjust": "w", "by": "area", "check": "overlap"}
+    assert "It does not say who benefits" in causalcli.report(rows[:300], spec=spec, **by_area).html
+    with pytest.raises(InputError, match="cannot honour"):
+        causalcli.report(rows, modifiers="age", **by_area)
+
+
 def test_401k_eligibility_does_most_for_high_incomes():
     """Chernozhukov and Hansen (2004) and Chernozhukov et al. (2018) find about $8,000, rising with income."""
     adjust = "inc,age,fsize,marr,male,pira"

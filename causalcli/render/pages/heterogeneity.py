@@ -28,13 +28,17 @@ def page(result: HeterogeneityResult) -> list[Block]:
         Heading(f"How the effect of {result.named(result.treatment)} on {result.named(result.outcome)} varies"),
         asked,
         *rejection(result),
+        *answers(result),
     ]
-    for summary, average in zip(result.contrasts, result.estimates, strict=True):
-        blocks += _of_contrast(result, summary, average)
     if not result.adjustment_reasons:
         assumption = design_named(result.design).assumption(result, result.estimates[0])
         blocks.append(Paragraph(assumption))
     return blocks
+
+
+def answers(result: HeterogeneityResult) -> Iterator[Block]:
+    for summary, average in zip(result.contrasts, result.estimates, strict=True):
+        yield from _of_contrast(result, summary, average)
 
 
 def _of_contrast(result: HeterogeneityResult, summary: ContrastSummary, average: Effect) -> Iterator[Block]:
