@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from causalcli.api.study import study
     from causalcli.api.truth import truth
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CausalError",
     "InputError",

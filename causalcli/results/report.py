@@ -49,5 +49,5 @@ class ReportResult(RefuteResult):
             {"effect": plain(one.effect), **{key: value for key, value in one.to_dict().items() if key not in repeated}}
             for one in self.sensitivity
         ]
-        who = {"heterogeneity": self.benefits.to_dict()} if self.benefits else {}
+        who = {"benefits": self.benefits.to_dict()} if self.benefits else {}
         return {**super().to_dict(), "sensitivity": sensitivity, **who}

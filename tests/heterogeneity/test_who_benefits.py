@@ -213,7 +213,7 @@ def test_a_report_with_modifiers_says_who_benefits(tmp_path):
     rows = made()[0]
     (spec := tmp_path / "spec.yaml").write_text("analysis: {modifiers: [age]}")
     report = causalcli.report(rows, adjust_all=True, cost=2, method="aipw", check="overlap")
-    assert report.to_dict()["heterogeneity"]["groups"] == analysed().to_dict()["groups"]
+    assert report.to_dict()["benefits"]["groups"] == analysed().to_dict()["groups"]
     assert report.answer == "aipw" and "Who benefits" in report.html and "age &gt; 50" in report.html
     assert "Who benefits" not in causalcli.report(rows[:300], adjust_all=True, check="overlap").html
     by_area = {"adjust": "w", "by": "area", "check": "overlap"}
