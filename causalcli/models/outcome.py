@@ -11,6 +11,7 @@ from causalcli.data.sample import Sample
 from causalcli.data.treatment import PlainBasis, Setting
 from causalcli.expressions.values import Floats, Mask
 from causalcli.memory import require_memory
+from causalcli.models.borrowing import Lender, find_gaps
 from causalcli.models.linear import AMPLE_ROWS, Layout, Regression, refusal, treatment_part, unsupported_columns
 from causalcli.numerics.blocks import Blocks
 from causalcli.numerics.least_squares import Factored, factored
@@ -34,6 +35,7 @@ class OutcomeFit:
     curvature: Factored
     is_ample: bool  # whether there are so many rows, or events, that leverage is slight
     simplified: str  # what was done for want of them
+    lender: Lender | None  # of effects, to rows at whose values an arm has no rows
 
     @cached_property
     def _within_levels(self) -> tuple[Absorbed, Factored]:
@@ -111,32 +113,55 @@ class Predictions:
     def _levels_at(self, treatment: Floats) -> LevelColumns:
         return replace(self.columns, varying=self._rows.varying(treatment))
 
+    def _treatment_part(self, treatment: Floats, coefficients: Floats) -> Floats:
+        """(n,) what the treatment's columns and the levels add to the predictor."""
+        part = treatment_part(self.sample, treatment, coefficients[self.fit.layout.first_treatment :])
+        if self.columns.category is not None:
+            part += self._levels_at(treatment).level_part(coefficients)
+        return part
+
+    def _change(self, treatment: Floats, coefficients: Floats) -> Floats:
+        """(n,) in the predictor, from the treatment that each row received."""
+        return self._treatment_part(treatment, coefficients) - self._treatment_part(self.sample.received, coefficients)
+
     def predict(self, setting: Setting) -> Floats:
         """(n,) each row's outcome at this setting, less the sample's `outcome_centre`."""
-        own, treatment = self.fit.coefficients[self.fit.layout.first_treatment :], setting.applied(self.sample.received)
-        predictor = self.untreated + treatment_part(self.sample, treatment, own)
-        if self.columns.category is not None:
-            predictor += self._levels_at(treatment).level_part(self.fit.coefficients)
-        return self._mean(predictor)
+        treatment, lender = setting.applied(self.sample.received), self.fit.lender
+        part = self._treatment_part(treatment, self.fit.coefficients)
+        if lender is not None:
+            as_received = self._treatment_part(self.sample.received, self.fit.coefficients)
+            borrowed = as_received + self._change(treatment, lender.coefficients)
+            part = np.where(lender.gaps.among(partial(self._change, treatment)), borrowed, part)
+        return self._mean(self.untreated + part)
 
     def totals(self, setting: Setting, weights: Floats) -> Floats:
         """(K,) the weighted sum of the model's columns at this setting."""
-        treatment = setting.applied(self.sample.received)
+        return self._totals(setting.applied(self.sample.received), weights)
+
+    def _totals(self, treatment: Floats, weights: Floats) -> Floats:
         own = [term.total(treatment, weights) for term in self.sample.treatment_terms]
         if self.columns.category is not None:
             own.append(self._levels_at(treatment).level_sums(weights))
         return np.concatenate([self.columns.dense[: self.fit.layout.first_treatment] @ weights, *own])
 
     def gradient(self, setting: Setting, weights: Floats, predicted: Floats) -> Floats:
-        """(K,) of `weights @ predicted` in the coefficients. Those of blocks add up."""
+        """(2, K) of `weights @ predicted` in the coefficients, and in the lender's. Those of blocks add up."""
         if self.sample.binary_outcome:
             risk = predicted + self.sample.outcome_centre
             weights = weights * risk * (1 - risk)
-        return self.totals(setting, weights)
+        treatment = setting.applied(self.sample.received)
+        totals, lent = self._totals(treatment, weights), np.zeros(len(self.columns))
+        if self.fit.lender is not None:
+            borrowing = weights * self.fit.lender.gaps.among(partial(self._change, treatment))
+            lent = self._totals(treatment, borrowing) - self._totals(self.sample.received, borrowing)
+        return np.array([totals - lent, lent])
 
     def outcome_weights(self, gradient: Floats) -> Floats:
         """(n,) how far a statistic with this gradient moves with the outcome of one copy of each row."""
-        directions, weights = self.columns.predict(self.fit.curvature.solve(gradient)), self.sample.own_weights
+        solved = self.fit.curvature.solve(gradient[0])
+        if self.fit.lender is not None:
+            solved += self.fit.lender.curvature.solve(gradient[1])
+        directions, weights = self.columns.predict(solved), self.sample.own_weights
         return np.asarray(directions if weights is None else directions * weights)
 
     def leverage(self) -> Floats | None:
@@ -166,20 +191,26 @@ def outcome_model(data: Dataset, *, by_arm: bool = False) -> Blocks[Predictions]
     blocks = data.samples.derived(partial(_ModelRows, by_arm, pooled))
     (cross, with_outcome), example = blocks.total(_ModelRows.normal_equations), blocks.example
     factors = (cross.scaled(_identified(cross)) if example.varies_by_level else cross).factored()
-    if example.sample.binary_outcome:
-        prior, for_logit = None, blocks.derived(_for_logit)
-        if scarce and in_all < _EVENTS_UNPENALISED * factors.rank:
-            prior = _prior(cross, example.layout, factors.kept, data.rows)
-            changes.append("the slopes are lightly penalised")
-        logits, curvature = logit_coefficients(for_logit, 2, data.rows, prior, used=factors.kept)
-        if not fewest:
-            curvature = information_at(for_logit, logits, prior, factors.kept)
-        coefficients = logits[0]
-    else:
-        coefficients, curvature = factors.solve(with_outcome), factors
+    prior = None
+    if example.sample.binary_outcome and scarce and in_all < _EVENTS_UNPENALISED * factors.rank:
+        prior = _prior(cross, example.layout, factors.kept, data.rows)
+        changes.append("the slopes are lightly penalised")
+
+    def fitted(used: Factored) -> tuple[Floats, Factored]:
+        if not example.sample.binary_outcome:
+            return used.solve(with_outcome), used
+        for_logit = blocks.derived(_for_logit)
+        logits, information = logit_coefficients(for_logit, 2, data.rows, prior, used=used.kept)
+        return logits[0], information if fewest else information_at(for_logit, logits, prior, used.kept)
+
+    (coefficients, curvature), lender = fitted(factors), None
+    if gaps := find_gaps(example.layout, example.required, cross, factors, cross.dense[0, 0]):
+        lender = Lender(gaps, *fitted(cross.scaled(factors.kept & ~gaps.columns).factored()))
     simplified = f"with so few {'events' if sample.binary_outcome else 'rows'} {listed(changes)}" if changes else ""
     is_ample = fewest >= AMPLE_ROWS * (slopes + 1)
-    fit = OutcomeFit(example.layout, example.required, cross, factors, coefficients, curvature, is_ample, simplified)
+    fit = OutcomeFit(
+        example.layout, example.required, cross, factors, coefficients, curvature, is_ample, simplified, lender
+    )
     return blocks.derived(partial(Predictions, fit))
 
 
@@ -199,7 +230,7 @@ def _informative_rows(data: Dataset) -> tuple[float, float]:
 def _identified(cross: LevelCross) -> Mask:
     """(K,) all columns but the levels' effects that dummies would do without.
 
-    The first level has none of its own: its effects are the treatment's, which a level that lacks an arm then borrows.
+    The first level has none of its own: its effects are the treatment's.
     If it lacks an arm itself, the last level that joins that arm to the others stands in for it.
     """
     own = np.diagonal(cross.absorbed().blocks).T > 0  # (arms, levels), with the reference arm first

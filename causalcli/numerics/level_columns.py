@@ -139,6 +139,10 @@ class LevelCross:
     equations: int = 1
     less: Floats | None = None  # (r, K): `less.T @ less` is taken off. It joins the levels, so it is kept apart
 
+    @classmethod
+    def of_dense(cls, dense: Floats, equations: int = 1) -> "LevelCross":
+        return cls(dense, np.empty((0, len(dense), 0)), np.empty((0, 0, 0)), equations)
+
     def __add__(self, other: "LevelCross") -> "LevelCross":
         assert self.less is None
         parts = (self.dense + other.dense, self.border + other.border, self.blocks + other.blocks)

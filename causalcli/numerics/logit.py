@@ -73,7 +73,7 @@ def fit_logit(
 def ridge_prior(columns: int, count: int, ridge: float) -> LevelCross:
     """The same penalty on every slope, for dense columns."""
     penalties = np.tile(ridge * (np.arange(columns) > 0), count - 1)
-    return LevelCross(np.diag(penalties), np.empty((0, len(penalties), 0)), np.empty((0, 0, 0)), count - 1)
+    return LevelCross.of_dense(np.diag(penalties), count - 1)
 
 
 def logit_coefficients(

@@ -18,6 +18,7 @@ from causalcli.inference.fit import Request
 from causalcli.inference.infer import estimates_of
 from causalcli.inference.least_squares import LeastSquaresFit, least_squares_fit
 from causalcli.inference.shifts import shifts_between
+from causalcli.models.borrowing import with_gaps_averaged
 from causalcli.models.linear import fit_linear, regressions, solve_supported
 from causalcli.numerics.variance import FEW_CLUSTERS
 from causalcli.results.base import Notice
@@ -52,7 +53,7 @@ def _varies(ols: Finding) -> bool:
     if not _could_vary(data.example, min(data.census.rows, default=0)):
         return False
     try:
-        by_arm = LinearRival(_by_arm(data), ols.request, required=1)
+        by_arm = _by_arm(data, ols.request)
         if not abs(by_arm.linear.estimates[0] - ols.estimates.values[0]) > error:
             return False
         # Classical influence values spread the residuals evenly, and a comparison needs each row's own.
@@ -69,9 +70,12 @@ def _could_vary(sample: Sample, smallest_arm: int) -> bool:
     return sample.treatment.kind == "binary" and sample.is_plain and enough and not sample.fixed_effects
 
 
-def _by_arm(data: Dataset) -> Dataset:
+def _by_arm(data: Dataset, request: Request) -> "LinearRival":
     """Shares of the levels are the census's where the rows are not held; a resampled set of rows has its own."""
-    return data.viewed(partial(_interacted, None if data.samples.is_held else data.census.by_level))
+    interacted = data.viewed(partial(_interacted, None if data.samples.is_held else data.census.by_level))
+    rival = LinearRival(interacted, request, required=1)
+    averaged = with_gaps_averaged(interacted, rival.linear)
+    return rival if averaged is None else LinearRival(averaged, request, required=1)
 
 
 def _interacted(by_level: Floats | None, sample: Sample) -> Sample:
@@ -79,7 +83,7 @@ def _interacted(by_level: Floats | None, sample: Sample) -> Sample:
 
 
 def linear_by_arm(data: Dataset, request: Request, errors: str | None) -> LeastSquaresFit:
-    return LinearRival(_by_arm(data), request, required=1).fit(errors)
+    return _by_arm(data, request).fit(errors)
 
 
 class LinearRival:

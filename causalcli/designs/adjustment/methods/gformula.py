@@ -36,7 +36,7 @@ def fit(data: Dataset, request: Request, errors: str | None) -> Fit:
 def _sums(means: Means, with_gradients: bool, block: Predictions) -> tuple[Floats, Floats, Floats, Floats]:
     """For each mean: its population's weight, and the weighted sums of the predictions, columns and gradients."""
     sizes, sums = np.zeros((2, len(means)))
-    totals, gradients = np.zeros((2, len(means), len(block.columns)))
+    totals, gradients = np.zeros((len(means), len(block.columns))), np.zeros((len(means), 2, len(block.columns)))
     for index, (setting, population) in enumerate(means):
         weights, predicted = block.sample.row_weights * population.members(block.sample, None), block.predict(setting)
         sizes[index], sums[index] = weights.sum(), weights @ predicted
