@@ -191,6 +191,8 @@ class Design(ABC):
     repeats_naive: ClassVar[bool] = True  # the plain comparison is shown even when nothing is adjusted for
     adds_segments: ClassVar[bool] = False  # with --by the answer is still everyone's, and the subgroups follow it
     comparisons_title: ClassVar[str | None] = "Balance and overlap"  # of the report's section, if it has one
+    splits_effect: ClassVar[bool] = False  # so a set that is valid for the total effect may not be enough
+    treatment_starts: ClassVar[bool] = False  # the arms are before and after a start, so sentences omit their codes
     assigns_arms: ClassVar[bool] = False  # the treatment's values are arms, even if they are numbers
     fills_gaps: ClassVar[bool] = False  # covariates only add precision, so a blank one is filled and flagged
     repairs: ClassVar[tuple[str, ...]] = ()  # the rules of --missing that it takes, of weight and impute

@@ -1,12 +1,13 @@
 """Can the effect be identified, and how?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from causalcli.design import Method
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.files import FilePath
+from causalcli.graphs.advice import judge_adjustment
 from causalcli.graphs.identification import identification
 from causalcli.options.converters import whole
 from causalcli.options.fields import converted
@@ -62,7 +63,38 @@ def identify(
         chosen_methods(question.settings, question.designs)  # refuses one of another design
     roles = question.roles()
     found = identification(*roles.query, spec=loaded.file, max_sets=limit, check=_check(question, roles))
-    return replace(found, asks_odds_ratio=_judge(question).scale == "odds-ratio")
+    return replace(
+        found,
+        also_blocking=_also_blocking(question, roles, found) or None,
+        asks_odds_ratio=_judge(question).scale == "odds-ratio",
+        splits_effect=question.designs[0].splits_effect,
+    )
+
+
+def _also_blocking(question: SpecQuestion, roles: GraphRoles, found: Identification) -> tuple[str, ...]:
+    """The variables that a valid set needs, though their roles would not say so."""
+    others = [one.name for one in found.variables if one.role != "confounder"]
+    needed = {name for names in found.minimal_sets for name in names}
+    if found.adjust and (found.missing or roles.graph.selections):
+        needed |= _needed(found.adjust, others, lambda names: judge_adjustment(*roles.query, names).valid)
+    if question.designs[0].splits_effect:
+        method = _judge(question)
+        with suppress(NotEstimableError):  # the verdict says why no set will do
+            needed |= _needed(method.choose(roles), others, lambda names: method.judge(roles, names).valid)
+    return tuple(name for name in others if name in needed)
+
+
+def _needed(valid: Sequence[str], doubtful: Sequence[str], is_valid: Callable[[list[str]], bool]) -> set[str]:
+    """What is left of a `valid` set without the `doubtful` members that it can spare. Most go many at a time."""
+    kept = set(valid)
+    groups = [[name for name in doubtful if name in kept]]
+    while groups:
+        group = groups.pop()
+        if is_valid(sorted(kept.difference(group))):
+            kept.difference_update(group)
+        elif len(group) > 1:
+            groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+    return kept
 
 
 def _judge(question: SpecQuestion) -> Method:

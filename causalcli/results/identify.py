@@ -56,6 +56,8 @@ class Identification(Result):
     estimand: str | None
     adjust: Names | None
     minimal_sets: tuple[Names, ...]
+    # Variables that are no confounders, yet block a path that selection opens or that biases a split of the effect.
+    also_blocking: Names | None = field(default=None, metadata=OPTIONAL)
     instruments: tuple[Instrument, ...]
     frontdoor: Names | None  # meets Pearl's criterion as it stands
     frontdoor_adjusted: FrontDoor | None  # as `estimate` takes it: mediators, and covariates
@@ -71,6 +73,7 @@ class Identification(Result):
     check: AnalysisVerdict | None = field(default=None, metadata=OPTIONAL)
     flags: str | None = field(default=None, metadata=HIDDEN)  # that make `estimate` follow the strategy
     asks_odds_ratio: bool = field(default=False, metadata=HIDDEN)
+    splits_effect: bool = field(default=False, metadata=HIDDEN)  # into direct and indirect parts
 
     @property
     def exit_code(self) -> int:

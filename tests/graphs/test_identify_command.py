@@ -184,3 +184,20 @@ def test_the_examples_teach_what_they_say(name, flags, right, truth, wrong_set, 
     assert found.flags == flags and not found.check.valid
     assert right(rows) == pytest.approx(truth, abs=0.015)
     assert slope(rows, "Y", "T", *wrong_set) == pytest.approx(wrong, abs=0.015)
+
+
+def test_what_only_mediation_needs_is_not_called_a_matter_of_precision(causal):
+    causal("init", "mediation")
+    shown = " ".join(causal("identify", "causal.yaml", "--adjust", "W", code=1).stdout.split())
+    assert "precis" not in shown and "also on a biasing path V" in shown
+    assert "for the total effect only - W The direct and indirect effects need more, such as V." in shown
+
+
+@pytest.mark.parametrize(
+    "selection", [{"missing": {"Y": "0.45 if T == sick else 0.05"}}, {"select": "T + sick > 0.5"}], ids=str
+)
+def test_what_a_selection_makes_necessary_is_not_either(write, selection):
+    variables = {"T": "bernoulli(0.5)", "sick": "bernoulli(0.5)", "P": "normal(0, 1)", "Y": "T + sick + P"}
+    found = causalcli.identify(write(json.dumps({"variables": variables, **selection})))
+    assert found.to_dict()["also_blocking"] == ["sick"]
+    assert "outcome only P: adjusting adds precision" in " ".join(str(found).split())

@@ -89,6 +89,7 @@ class Mediation(CrossSection):
     methods = (MediationFormula,)
     options = MediationOptions
     needs = (MEDIATOR,)
+    splits_effect = True
     columns = (DesignColumn(MEDIATOR, "number", MEDIATOR),)
     stands_alone = True
     repairs = Adjustment.repairs

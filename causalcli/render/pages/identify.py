@@ -134,9 +134,13 @@ def _ways(result: Identification) -> list[Block]:
     if result.minimal_sets:
         lines = [_names(names) if names else "the empty set" for names in result.minimal_sets]
         capped = "minimal_sets" in result.capped
-        title = "Minimal adjustment sets"
+        title = "Minimal adjustment sets" + (", for the total effect only" if result.splits_effect else "")
         blocks += _listing(title, lines, capped=capped, shown=len(lines), more="raise --max-sets for more")
-        if result.adjust not in result.minimal_sets and not capped:
+        listed_already = {name for names in result.minimal_sets for name in names}
+        more = [name for name in result.also_blocking or () if name not in listed_already]
+        if result.splits_effect and more:
+            blocks.append(Paragraph(f"The direct and indirect effects need more, such as {_names(more)}."))
+        elif result.adjust not in result.minimal_sets and not capped:
             note = "The recommended set is not minimal, because its other variables make the estimate more precise."
             blocks.append(Paragraph(note, "quiet"))
     if result.instruments:
@@ -148,9 +152,10 @@ def _ways(result: Identification) -> list[Block]:
 
 
 def _roles(result: Identification) -> list[Block]:
-    pairs = []
+    pairs: list[tuple[str, str]] = []
+    blocking = result.also_blocking or ()
     for role in ROLES[2:]:
-        members = [one for one in result.variables if one.role == role]
+        members = [one for one in result.variables if one.role == role and one.name not in blocking]
         names = [
             _name(one.name) + (" (latent)" if one.latent else "") + (" (selected)" if one.selected else "")
             for one in members
@@ -158,6 +163,8 @@ def _roles(result: Identification) -> list[Block]:
         advised = role in _ADVICE and not all(one.latent or one.selected for one in members)
         if names:
             pairs.append((role, listed(names, limit=_SHOWN) + (f": {_ADVICE[role]}" if advised else "")))
+        if role == "confounder" and blocking:
+            pairs.append(("also on a biasing path", f"{_names(blocking)}: that path must be blocked too"))
     return [Heading("Roles"), Facts(pairs)] if pairs else []
 
 
