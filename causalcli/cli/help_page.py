@@ -5,7 +5,7 @@ from typing import Any
 
 from causalcli.cli.repeats import OnceOnlyCommand
 from causalcli.options.analysis import Analysis, Reading
-from causalcli.options.commands import RECORDS
+from causalcli.options.commands import RECORDS, UNLISTED
 from causalcli.options.fields import options_of
 from causalcli.options.gate import Benchmarks, Gate, Grid
 from causalcli.registry import DESIGNS, METHODS
@@ -43,7 +43,9 @@ def _methods() -> list[tuple[str, str]]:
 
 class GroupedCommand(OnceOnlyCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        parameters = [(one, record) for one in self.get_params(ctx) if (record := one.get_help_record(ctx))]
+        unlisted = UNLISTED.get(self.name or "", set())
+        shown = (one for one in self.get_params(ctx) if one.name not in unlisted)
+        parameters = [(one, record) for one in shown if (record := one.get_help_record(ctx))]
         if len(parameters) <= _FEW_FLAGS:
             super().format_options(ctx, formatter)
             return
@@ -53,7 +55,7 @@ class GroupedCommand(OnceOnlyCommand):
             title = next((title for title, names in sections.items() if parameter.name in names), _OWN)
             is_argument = parameter.param_type_name == "argument"
             records["Arguments" if is_argument else _OWN if self._is_own(parameter.name) else title].append(record)
-        if Analysis in RECORDS.get(self.name or "", ()):
+        if Analysis in RECORDS.get(self.name or "", ()) and "method" not in unlisted:
             records["Methods, with their estimands"] = _methods()
         for title, own in records.items():
             if own:
