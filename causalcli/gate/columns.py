@@ -1,6 +1,7 @@
 """The data's columns, ready to be tested, on a random part of the rows, complete or not."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -23,22 +24,19 @@ class TestedColumns:
             self.rows = np.sort(rng.choice(len(self.rows), _MOST_ROWS, replace=False))
         self.columns = {name: column[self.rows] for name, column in extract.columns.items()}
         roles = question.roles
-        self.weights, self.cluster = roles.weights, roles.cluster
+        self.weights, self.clusters = roles.weights, roles.clusters
         self.categories = {factor.columns for factor in roles.factors if factor.category}
         self.variables: dict[tuple[str, bytes], TestedVariable] = {}
 
     def complete(self, names: Sequence[str]) -> Mask:
         """The rows that have these, and any weight and cluster."""
-        needed = (*names, *(name for one in (self.weights, self.cluster) if one for name in one.columns))
+        needed = (*names, *(name for one in (self.weights, *self.clusters) if one for name in one.columns))
         return ~any_missing(self.columns, needed)
 
     def tester(self, rows: Mask) -> Tester:
         weights = np.asarray(self.columns[self.weights.columns[0]][rows]) if self.weights else None
-        if self.cluster is None:
-            return Tester(weights, None)
-        return Tester(
-            weights, Grouping(self.cluster.label, groups_of(self.cluster, self.columns, np.flatnonzero(rows)).codes)
-        )
+        ways = [Grouping(one.label, groups_of(one, self.columns, np.flatnonzero(rows)).codes) for one in self.clusters]
+        return Tester(weights, reduce(Grouping.crossed_with, ways) if ways else None)
 
     def variable(self, name: str, rows: Mask) -> TestedVariable:
         key = name, np.packbits(rows).tobytes()

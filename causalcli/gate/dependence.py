@@ -21,7 +21,7 @@ from causalcli.numerics.absorb import Absorber
 from causalcli.numerics.bases import Levels, Ranks, Tents, bends, dummies, products, standardised
 from causalcli.numerics.groups import FEW_VALUES, Grouping, Groups, few_values, grouped
 from causalcli.numerics.least_squares import factored, gram, residuals
-from causalcli.numerics.variance import cluster_sums, wald_test
+from causalcli.numerics.variance import cluster_sums, covariance, wald_test
 
 _MOST_TESTED_LEVELS = 12  # the rarer ones of a tested category are pooled
 _ROWS_PER_COLUMN = 8
@@ -157,15 +157,23 @@ class Tester:
         if not len(scores) or spare < 2 * len(scores) or (clusters and clusters.count < 2 * len(scores) + 2):
             return None
         correlations = scores.sum(axis=1)
-        sums, degrees, squares = cluster_sums(scores, clusters), np.inf, float(correlations @ correlations)
-        if clusters:
-            # A few sums must be centred, or a real dependence would inflate its own variance.
-            shares = cluster_sums(weights[None], clusters) / weights.sum()
-            sums, degrees = (sums - correlations[:, None] * shares) / (1 - shares), clusters.count - len(scores)
-        robust = wald_test(correlations, gram(sums) * rows / spare, degrees)[1]
+        squares = float(correlations @ correlations)
+        spreads = _clustered_spreads(scores, weights, clusters) if clusters else [(gram(scores), np.inf)]
+        robust = max(wald_test(correlations, spread * rows / spare, degrees)[1] for spread, degrees in spreads)
         # The robust variance fails for rare categories, and the plain one under unequal spread: both must agree.
         p_value = max(robust, float(special.chdtrc(len(scores), spare * squares)))
         return Dependence(p_value, float(np.sqrt(max(squares - (len(scores) - 1) / spare, 0))))
+
+
+def _clustered_spreads(scores: Floats, weights: Floats, clusters: Grouping) -> Iterator[tuple[Floats, float]]:
+    """Covariances of the (k, n) scores' sums, with degrees of freedom: for each way of clustering, and for both."""
+    # A few sums must be centred, or a real dependence would inflate its own variance.
+    shares = weights / weights.sum()
+    centred = scores - scores.sum(axis=1, keepdims=True) * shares
+    for way in clusters.ways:
+        yield gram(cluster_sums(centred, way) / (1 - cluster_sums(shares[None], way))), way.count - len(scores)
+    if clusters.crossed is not None:
+        yield covariance(centred, clusters), clusters.count - len(scores)
 
 
 def _basis(given: Sequence[TestedVariable], rows: int, thorough: bool) -> Floats | None:

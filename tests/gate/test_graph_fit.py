@@ -126,3 +126,20 @@ def test_clusters_that_two_columns_name_are_tested_as_one_column_would_be(tmp_pa
     one, two = (causalcli.refute(rows, spec=spec, cluster=name, check="graph-fit") for name in ("store", "region:till"))
     assert [test.p_value for test in two.independencies] == approx([test.p_value for test in one.independencies])
     assert len(two.independencies) == 2
+
+
+@pytest.mark.parametrize("cluster", ["firm,year", "year,firm"])
+def test_both_ways_of_clustering_count(write, cluster):
+    """A and B are independent, but each has a shock for every year. Firms alone would make that look like a link."""
+    spec, (firm, year) = write(json.dumps({"edges": ["A, B -> T, Y", "T -> Y"]})), np.divmod(np.arange(1200), 20)
+
+    def p_value(seed, link):
+        rng = np.random.default_rng(seed)
+        a, b = rng.normal(size=(2, 20))[:, year] + 0.5 * rng.normal(size=(2, 1200))
+        t, y = a + b + rng.normal(size=(2, 1200))
+        rows = pd.DataFrame({"A": a, "B": b + link * a, "T": t, "Y": y, "firm": firm, "year": year})
+        result = causalcli.refute(rows, spec=spec, check="graph-fit", cluster=cluster).to_dict()
+        return result["checks"][0]["independencies"][0]["p_value"]
+
+    assert sum(p_value(seed, 0) < 0.05 for seed in range(15)) <= 2
+    assert p_value(0, 2) < 0.01
