@@ -2,12 +2,16 @@
 
 import atexit
 import logging
+import os
 from functools import cache
+from unittest import mock
 
 import pytest
 
 
+@mock.patch.dict(os.environ)
 def local_cluster(workers):
+    """Dask sets its workers' variables in this process too, and MALLOC_TRIM_THRESHOLD_ would slow later commands."""
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -29,7 +33,9 @@ def _started():
     return started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def cluster():
     """The cluster, whose `scheduler_address` is what --scheduler takes."""
-    return _started()
+    with mock.patch.dict(os.environ):  # a worker that is lost sets the variables again when it restarts
+        yield _started()
+        _started().wait_for_workers(2, timeout=60)

@@ -150,3 +150,9 @@ def test_work_reuses_freed_memory_and_leaves_the_workers_as_they_were(cluster):
         (during,) = spread(page_faults, [None])
         after = spread.client.submit(page_faults).result()
     assert 5 * during < after
+
+
+def test_starting_a_cluster_leaves_the_environment_alone(cluster):
+    with mapper(cluster.scheduler_address) as spread:
+        (in_worker,) = spread(os.getenv, ["MALLOC_TRIM_THRESHOLD_"])
+    assert in_worker == "65536" != os.getenv("MALLOC_TRIM_THRESHOLD_")
