@@ -32,3 +32,24 @@ def test_a_subgroup_that_fails_is_named_with_its_column():
     assert left_out.startswith("in the subgroup where year is 2003, ")
     with pytest.raises(NotEstimableError, match="in the subgroup where year is 2001, "):
         causalcli.estimate(rows.assign(T=rows["year"] % 2), adjust="W", by="year")
+
+
+def test_an_interval_around_zero_is_not_said_to_hold_no_effect():
+    shown = str(causalcli.estimate(ROWS.assign(Y=ROWS.index % 2), adjust="W"))
+    assert "the interval allows that there is no effect)" in " ".join(shown.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"treatment": "expansion", "method": "synth"}, "expansion"),
+        ({"treatment": "expansion"}, "expansion"),
+        ({"first_treated": "law"}, "year >= law"),
+    ],
+)
+def test_a_panels_sentence_does_without_the_treatments_codes(options, name):
+    rows = ROWS[:200].assign(state=ROWS.index[:200] // 10, year=ROWS.index[:200] % 10)
+    rows["law"] = rows.state.map({0: 6, 1: 6, 2: 6})
+    rows["expansion"] = rows.year >= rows.law
+    shown = " ".join(str(causalcli.estimate(rows, unit="state", time="year", **options)).split())
+    assert f", the treatment ({name}) " in shown and "rather than" not in shown and "among rows with" not in shown

@@ -39,7 +39,7 @@ def in_per_cent(result: EstimateResult, effect: Effect, written: "Written", *, c
     change = f"{'raises' if up else 'lowers'} {outcome} by about {size}%"
     if not causal:
         change = f"goes with {outcome} being about {size}% {'higher' if up else 'lower'}"
-    aside = " (the interval includes no effect)" if found["ci_low"] <= 0 <= found["ci_high"] else ""
+    aside = " (the interval allows that there is no effect)" if found["ci_low"] <= 0 <= found["ci_high"] else ""
     from causalcli.render.pages.answer import opening_words  # every estimate loads this module, but JSON has no words
 
     start, dose = opening_words(result, effect), result.named(str(logged(result.treatment)))

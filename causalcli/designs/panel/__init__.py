@@ -81,6 +81,7 @@ class PanelDesign(Design):
     methods = (DifferenceInDifferences, SyntheticControl, SyntheticDifferences)
     options = PanelOptions
     needs = ("unit", "time")
+    treatment_starts = True
     columns = (
         DesignColumn("unit", "category", "unit"),
         DesignColumn("time", "category", "time"),

@@ -111,5 +111,5 @@ def _blocks(result: RiskSensitivityResult, found: Sequence[EValue]) -> Iterator[
         "beyond the terms."
     )
     if last.e_value_limit == 1:
-        text += " The interval includes no effect already."
+        text += " The interval already allows that there is no effect."
     yield Paragraph(f"{text} This says nothing of bias from censoring.")

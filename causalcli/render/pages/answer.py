@@ -112,7 +112,7 @@ def average_effect(
         means = " and ".join(as_mean(mean) + _side(result, arm) for arm, mean in effect.arm_means.items())
         asides.append(f"{'adjusted ' if is_modelled else ''}{chance_word(result) if is_risk else 'mean'}s {means}")
     if any(low <= effect.null_value <= high for low, high in effect.pieces):
-        asides.append("the interval includes no effect")
+        asides.append("the interval allows that there is no effect")
     elif not effect.pieces and effect.p_value is not None and effect.p_value >= 1 - result.level:
         asides.append("by the test, that could be chance")
     aside = f" ({'; '.join(asides)})" if asides else ""

@@ -79,6 +79,8 @@ def action(result: EstimateResult, contrast: Contrast) -> str:
         return treatment if contrast[0] == result.treated_arm else f"going without {treatment}"
     if is_labelled:
         return f"setting {treatment} to {contrast[0]} rather than {contrast[1]}"
+    if contrast[0] == result.treated_arm and design_named(result.design).treatment_starts:
+        return f"the treatment ({result.treatment})"
     return f"{treatment} = {contrast[0]} rather than {contrast[1]}"
 
 

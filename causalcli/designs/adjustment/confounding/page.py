@@ -27,7 +27,7 @@ def strength(result: ConfoundingResult) -> Iterator[Block]:
     pairs = [(f"robustness value {percent(result.robustness_value)}", f"{meaning} One weaker on both could not.")]
     if result.robustness_value_alpha is not None:
         meaning = f"This much would bring the {level} interval to no effect."
-        already = f"The {level} interval includes no effect already."
+        already = f"The {level} interval already allows that there is no effect."
         pairs.append(
             (
                 f"for significance {percent(result.robustness_value_alpha)}",
@@ -59,7 +59,7 @@ def _e_values(result: ConfoundingResult, level: str) -> Iterator[tuple[str, str]
     if result.e_value_limit is not None:
         meaning = f"This risk ratio would bring the {level} interval to no effect."
         if result.e_value_limit == 1:
-            meaning = f"The {level} interval includes no effect already."
+            meaning = f"The {level} interval already allows that there is no effect."
         yield f"for the interval {number(result.e_value_limit, 3)}", meaning
 
 
