@@ -21,7 +21,7 @@ def benefits(inputs: Inputs) -> tuple[HeterogeneityResult | None, str | None]:
         return _answered(inputs), None
     except (InputError, NotEstimableError) as error:
         if any(settings.given.get(name) is not None for record in _RECORDS for name in options_of(record)):
-            raise
+            raise type(error)(f"the section on who benefits cannot be made: {error.cause}", error.fix) from None
         return None, f"It does not say who benefits: {error.cause}."
 
 

@@ -97,5 +97,5 @@ def _notices(learned: Learned) -> Iterator[Notice]:
         for arm in dict.fromkeys(arm for arm, _ in fit.absent):
             regions = listed((learned.modifiers.text(rule) for own, rule in fit.absent if own == arm), "or", limit=3)
             left_out = counted(int((~fit.supported).sum()), "row")
-            message = f"no row has {treatment} = {arm} where {regions}. So there is no effect to report for {left_out}"
+            message = f"no row has {treatment} {arm} where {regions}. So there is no effect to report for {left_out}"
             yield Notice("absent-arm", f"{message}, which only the average of all rows includes.")

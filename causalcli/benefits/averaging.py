@@ -63,8 +63,8 @@ def averaged(signal: Signal, sweeps: int = _SWEEPS) -> Predictor:
     average = Average(search.shapes, terms, means.mean(axis=0) + shift, draws + shift)
     if len(signal) < 1.5 * len(seen) or len(terms) == 1:
         return average
-    # Rows beyond those that were searched can still weigh the terms that were found.
-    return shrunken(signal, lambda variables: average.columns(variables)[1:], np.arange(len(terms) - 1))
+    # Rows beyond those that were searched can still weigh the terms. Many are nearly alike, so they share one penalty.
+    return shrunken(signal, lambda variables: average.columns(variables)[1:], np.zeros(len(terms) - 1, dtype=int))
 
 
 def _column(term: Term, shapes: Mapping[int, Shapes], bins: Mapping[int, Integers], rows: int) -> Floats:

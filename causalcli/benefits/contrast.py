@@ -1,8 +1,7 @@
 """Everything that is learned and judged about one contrast."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 
 import numpy as np
 
@@ -14,12 +13,12 @@ from causalcli.benefits.precision import by_precision
 from causalcli.benefits.readings import readings
 from causalcli.benefits.signal import Signal
 from causalcli.benefits.stack import Stack, fit_stack
-from causalcli.benefits.support import absences
+from causalcli.benefits.support import absences, heaped_doses, rarities
 from causalcli.benefits.targeting import SHARES, gain, standings
-from causalcli.benefits.trees import Rule, meets
+from causalcli.benefits.trees import Rule, meets, meets_any
 from causalcli.benefits.variation import p_value_of_variation
 from causalcli.errors import NotEstimableError
-from causalcli.expressions.values import Floats, Integers, Mask
+from causalcli.expressions.values import Floats, Integers, Mask, value_label
 from causalcli.inference.finding import Finding
 from causalcli.models.nuisances import ArmNuisances, DoseNuisances
 from causalcli.numerics.variance import critical_value
@@ -47,9 +46,14 @@ class ContrastFit:
         pair, arms = sample.treatment.pairs[index], sample.treatment.arms
         self.overall, self.modifiers, self.learner = overall, modifiers, learner
         self.contrast, self.average = sample.treatment.contrasts[index], overall.effects[index]
-        self.absent: list[tuple[str, Rule]] = []
         if arms:
-            self.absent = [(arms[arm], one) for arm in pair for one in absences(modifiers, sample.received == arm)]
+            needed = {f"= {arms[arm]}": sample.received == arm for arm in pair}
+        else:
+            needed = {f"other than {value_label(one)}": sample.received != one for one in heaped_doses(sample.received)}
+        self.absent = [(words, rule) for words, given in needed.items() for rule in absences(modifiers, given)]
+        self.rare: list[Rule] = []
+        if self.average.supported is False:
+            self.rare = [rule for given in needed.values() for rule in rarities(modifiers, given)]
         self.supported = ~self.lacks_arm(modifiers.raw)
         read = readings(sample, nuisances, pair)
         self.cells = Cells(overall, self.contrast, read)
@@ -72,7 +76,7 @@ class ContrastFit:
             raise NotEstimableError(cause, "use 'causal estimate' for the average effect")
 
     def lacks_arm(self, raw: Floats) -> Mask:
-        return reduce(or_, (meets(rule, raw) for _, rule in self.absent), np.zeros(raw.shape[1], dtype=bool))
+        return meets_any((rule for _, rule in self.absent), raw)
 
     @cached_property
     def p_value(self) -> float:

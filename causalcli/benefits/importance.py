@@ -15,6 +15,7 @@ from causalcli.results.heterogeneity import Modifier
 
 _SCREENED_ROWS, _JUDGED_ROWS = 1000, 50_000
 _LEAST_SHARE, _MOST_TERMS, _LEAST_Z = 0.005, 10, 1.645
+_CLEAR_END = 0.4  # of the other end's distance from the middle
 _ONE_WAY = 0.7  # of all the change, net
 
 
@@ -66,7 +67,11 @@ def _direction(variables: Sequence[Variable], shuffled: _Shuffled) -> str:
     net = signs @ shuffled.changes
     if len(variables) > 1:
         means = net / np.maximum(np.abs(signs).sum(axis=1), 1)
-        return f"highest for {variables[means.argmax()].level}, lowest for {variables[means.argmin()].level}"
+        ends = {"highest": int(means.argmax()), "lowest": int(means.argmin())}
+        # An end that is close to the middle is there by chance.
+        gaps = {word: abs(means[place] - np.median(means)) for word, place in ends.items()}
+        clear = (word for word in ends if gaps[word] >= _CLEAR_END * max(gaps.values()))
+        return ", ".join(f"{word} for {variables[ends[word]].level}" for word in clear)
     if abs(net[0]) < _ONE_WAY * np.abs(shuffled.changes).sum():
         return "mixed"
     if first.level is not None:

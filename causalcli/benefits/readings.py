@@ -31,7 +31,9 @@ def readings(sample: Sample, nuisances: ArmNuisances | DoseNuisances, pair: tupl
     first, second = pair
     chances, difference = nuisances.chances, nuisances.outcomes[first] - nuisances.outcomes[second]
     in_first, in_second = sample.received == first, sample.received == second
-    pulls = in_first * _inverse(chances[first]) - in_second * _inverse(chances[second])
+    inverses = in_first * _inverse(chances[first]), in_second * _inverse(chances[second])
+    # Scaled to a mean of 1 as `dml`'s are, so that the groups add up to its average.
+    pulls = np.subtract(*(one / np.average(one, weights=weights) for one in inverses))
     surprise = (in_first - chances[first] / (chances[first] + chances[second])) * (in_first | in_second)
     slopes = difference + left * _inverse(surprise)
     return Readings(difference + pulls * left, weights, pulls, left, slopes, weights * surprise**2)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalcli.benefits.answer import Learned
+from causalcli.benefits.contrast import RowEffects
 from causalcli.benefits.modifiers import Modifiers, name_of
+from causalcli.benefits.trees import meets_any
 from causalcli.data.rows import Values, factor_values
 from causalcli.errors import InputError
 from causalcli.expressions.terms import Factor
@@ -14,13 +16,14 @@ from causalcli.expressions.values import Column, Floats, Integers, Labels, Mask,
 from causalcli.numerics.groups import Groups, key_labels
 from causalcli.numerics.least_squares import factored, gram, with_intercept
 from causalcli.results.base import Notice
-from causalcli.words import counted, listed
+from causalcli.words import counted
 
 ADDED = ("effect", "ci_low", "ci_high", "effect_note")
 
 _FAR = 0.25  # of a variable's range
 _ODD = 2  # times the greatest leverage in the data
 _ABSENT = "an arm is absent among rows like this"
+_RARE = "an arm is very rare among rows like this, so the effect is mostly extrapolated"
 
 
 class Notes:
@@ -35,10 +38,10 @@ class Notes:
             self.codes[rows] = len(self.texts)
             self.texts.append(text)
 
-    def labels(self, absent: Integers) -> Labels:
+    def labels(self, rare: Integers, absent: Integers) -> Labels:
         codes = self.codes.copy()
-        codes[absent] = len(self.texts)
-        return Labels(codes, (*self.texts, _ABSENT))
+        codes[rare], codes[absent] = len(self.texts), len(self.texts) + 1
+        return Labels(codes, (*self.texts, _RARE, _ABSENT))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ def own_rows(learned: Learned, rows: int) -> list[Scored]:
     """For all `rows` that were read. A row that stands for several has the effect of one of them."""
     positions, notes = learned.effects[0].fit.overall.sample.positions, Notes(rows)
     notes.add(np.setdiff1d(np.arange(rows), positions), "not used in the analysis")
-    return [_spread(one.own(), positions, notes) for one in learned.effects]
+    return [_spread(one, one.own(), learned.modifiers.raw, positions, notes) for one in learned.effects]
 
 
 def new_rows(learned: Learned, columns: Mapping[str, Column], rows: int) -> list[Scored]:
@@ -62,7 +65,7 @@ def new_rows(learned: Learned, columns: Mapping[str, Column], rows: int) -> list
         notes.add(np.flatnonzero(is_missing(column)), f"{name} is missing")
     places = np.flatnonzero(notes.codes < 0)
     if not len(places):
-        return [_spread(np.empty((3, 0)), places, notes) for _ in learned.effects]
+        return [_spread(one, np.empty((3, 0)), modifiers.raw[:, :0], places, notes) for one in learned.effects]
     complete = {name: column[places] for name, column in columns.items()}
     values = {factor: factor_values(factor, complete, places, whole=False) for factor in modifiers.places}
     for factor, own in values.items():
@@ -77,7 +80,7 @@ def new_rows(learned: Learned, columns: Mapping[str, Column], rows: int) -> list
     kept = notes.codes[places] < 0
     for name, outside in zip(names, beyond > 0, strict=True):
         notes.add(places[outside], f"{name} is outside the range of the data, so this is the effect at its edge")
-    return [_spread(one.at(raw[:, kept]), places[kept], notes) for one in learned.effects]
+    return [_spread(one, one.at(raw[:, kept]), raw[:, kept], places[kept], notes) for one in learned.effects]
 
 
 def _has_new_label(modifiers: Modifiers, factor: Factor, values: Values) -> Mask:
@@ -99,10 +102,10 @@ def _is_odd(modifiers: Modifiers, raw: Floats) -> Mask:
     return np.asarray(spread.leverage(new) > _ODD * spread.leverage(own).max())
 
 
-def _spread(figures: Floats, places: Integers, notes: Notes) -> Scored:
+def _spread(effects: RowEffects, figures: Floats, raw: Floats, places: Integers, notes: Notes) -> Scored:
     whole = np.full((3, len(notes.codes)), np.nan)
     whole[:, places] = figures
-    return Scored(whole, notes.labels(places[np.isnan(figures[0])]))
+    return Scored(whole, notes.labels(places[meets_any(effects.fit.rare, raw)], places[np.isnan(figures[0])]))
 
 
 def prediction_notices(scored: list[Scored]) -> Iterator[Notice]:
@@ -110,6 +113,7 @@ def prediction_notices(scored: list[Scored]) -> Iterator[Notice]:
         blank = np.isnan(one.figures[0])
         for rows, fate in ((blank, "no effect is given"), (~blank & (one.notes.codes >= 0), "the effect is marked")):
             if rows.any():
-                reasons = listed((one.notes.levels[code] for code in np.unique(one.notes.codes[rows])), "or", limit=2)
+                commonest, reasons = np.bincount(one.notes.codes[rows]).argmax(), np.unique(one.notes.codes[rows])
+                reason = f"{'the commonest reason is that ' if len(reasons) > 1 else ''}{one.notes.levels[commonest]}"
                 which = f"{rows.sum():,} of the {counted(len(rows), 'row')} to predict"
-                yield Notice("unlike-rows", f"{fate} for {which}: {reasons}. See effect_note.", threat=False)
+                yield Notice("unlike-rows", f"{fate} for {which}: {reason}. See effect_note.", threat=False)

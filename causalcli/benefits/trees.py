@@ -3,7 +3,7 @@
 With the R-learner's weights, a split's gain in squared error is that of a causal tree on residualised outcomes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -35,6 +35,13 @@ def meets(rule: Rule, variables: Floats) -> Mask:
     met = np.ones(variables.shape[1], dtype=bool)
     for one in rule:
         met &= (variables[one.variable] > one.cut) == one.above
+    return met
+
+
+def meets_any(rules: Iterable[Rule], variables: Floats) -> Mask:
+    met = np.zeros(variables.shape[1], dtype=bool)
+    for rule in rules:
+        met |= meets(rule, variables)
     return met
 
 

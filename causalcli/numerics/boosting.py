@@ -27,6 +27,7 @@ class Binned:
 
     def dataset(self, rows: Integers, start: Floats) -> Any:
         """Of some rows, in rising order. `start` is their (scores, rows) or (rows,) predictor."""
+        _quieten()
         part = self._all.subset([])
         part.used_indices = rows  # `subset` would make them a list, which takes longer than the rest
         return part.construct().set_init_score(start.ravel())
@@ -44,14 +45,21 @@ class Trees:
         return self.weight * float(self.booster.eval_valid()[0][2])
 
     def grow(self) -> float:
+        _quieten()
         for _ in range(_BATCH):
             self.booster.update()
         return self.loss()
 
     def added(self, variables: Floats, trees: int) -> Floats:
         """(scores, n) or (n,): what the first `trees` add to the start, at (p, n) variables."""
+        _quieten()
         added = self.booster.predict(features(variables), num_iteration=trees, raw_score=True, num_threads=1)
         return np.asarray(added.T)
+
+
+def _quieten() -> None:
+    """LightGBM keeps its verbosity by thread, and prints to stdout on one that has not yet read any settings."""
+    load_lightgbm().Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
 
 
 def features(variables: Floats) -> Floats:

@@ -31,7 +31,7 @@ def sections(result: ReportResult) -> dict[str, list[Part]]:
     """By title. One that has nothing to show is left out, and the reason is folded away at the end."""
     design = design_named(result.design)
     found: dict[str, Iterable[Part]] = {
-        "Answer": answer_section(result),
+        "Answer": [*answer_section(result), *_variation(result)],
         "Estimates": _estimates(result),
         **design.report_sections(result),
         "Who benefits": _benefits(result),
@@ -59,6 +59,15 @@ def _omissions(result: ReportResult) -> list[str]:
     return [note for topic, note in result.notes.items() if not shown[topic]]
 
 
+def _variation(result: ReportResult) -> Iterator[Part]:
+    if (who := result.benefits) is None:
+        return
+    if who.modifiers:
+        yield Paragraph(f"The effect varies, most of all with {who.named(who.modifiers[0].term)}. See Who benefits.")
+    elif not who.varies.found:
+        yield Paragraph("There is no evidence that the effect differs from one kind of row to another.")
+
+
 def _benefits(result: ReportResult) -> Iterator[Part]:
     if (who := result.benefits) is None:
         return
@@ -76,6 +85,9 @@ def _benefits(result: ReportResult) -> Iterator[Part]:
         caption = "Dots are estimates, and bars and bands are their intervals."
         yield Picture(partial(heterogeneity_plot, who), "How the effect varies", caption)
     yield from heterogeneity.answers(who)
+    ruled = [name for name in who.candidates if any(name in leaf.rule for leaf in who.tree)]
+    if key := [f"{name} is {who.named(name)}" for name in ruled if who.named(name) != name]:
+        yield Paragraph(f"In the rules, {listed(key)}.", "quiet")
 
 
 def _graph(result: ReportResult) -> Iterator[Part]:

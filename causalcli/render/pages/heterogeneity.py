@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from causalcli.registry import design_named
-from causalcli.render.blocks import Block, Facts, Heading, Paragraph, TextTable
+from causalcli.render.blocks import Block, Facts, Heading, Hint, Paragraph, TextTable
 from causalcli.render.pages.estimate import facts, rejection
 from causalcli.render.pages.figures import Written, contrast_text, figure_format, interval_text
 from causalcli.results.estimate import Effect
@@ -12,6 +12,7 @@ from causalcli.results.heterogeneity import ContrastSummary, Gain, Heterogeneity
 from causalcli.words import bare, listed, number, p_value, percent
 
 FIFTHS = ("lowest fifth", "second", "middle", "fourth", "highest fifth")
+POOR_OVERLAP = "Many rows have almost no counterpart in the other arm"
 _DIRECTIONS = {
     "rises": "is higher at higher {}",
     "falls": "is lower at higher {}",
@@ -39,6 +40,8 @@ def page(result: HeterogeneityResult) -> list[Block]:
 def answers(result: HeterogeneityResult) -> Iterator[Block]:
     for summary, average in zip(result.contrasts, result.estimates, strict=True):
         yield from _of_contrast(result, summary, average)
+    if len(result.contrasts) > 1:
+        yield Paragraph("Each comparison stands alone, so this does not say which of the arms is best for a row.")
 
 
 def _of_contrast(result: HeterogeneityResult, summary: ContrastSummary, average: Effect) -> Iterator[Block]:
@@ -47,13 +50,16 @@ def _of_contrast(result: HeterogeneityResult, summary: ContrastSummary, average:
     shown = p_value(summary.varies.p_value)
     test = f"p {shown[0]} {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
     yield Heading(f"Does the effect vary?{which}")
+    if average.supported is False:
+        yield Paragraph(f"{POOR_OVERLAP}, so much of what follows is extrapolated.", "warn")
+        yield Hint("Use --where to keep the rows that could have had either arm.")
     if not summary.varies.found:
         (average,) = (one.effect for one in result.tree if one.effect.contrast == contrast)  # where both arms are
         yield Paragraph(f"There is no evidence that it varies with these modifiers ({test}).", "strong")
         yield Paragraph(
             f"So nobody is ranked, and every row is given the average effect. That is {written(average.estimate)}, "
             f"with a {result.level * 100:g}% interval of {interval_text(average, written)}. "
-            "Variation that is too small for these data to show is not ruled out."
+            "Variation that is too small for these data to show is not ruled out, so a row's own interval is wider."
         )
         if result.cost:
             yield Paragraph(_all_or_none(average, result.cost), "strong")
@@ -92,12 +98,12 @@ def _fifths(
     yield Paragraph(f"Each row was ranked by a fit that had not seen it (learner: {result.learner}).", "quiet")
 
 
-def direction_text(result: HeterogeneityResult, modifier: Modifier) -> str:
+def direction_text(result: HeterogeneityResult, modifier: Modifier, name: str | None = None) -> str:
     """A harm that grows is an effect that falls, which is easily misread."""
     is_negative = all(one.estimate < 0 for one in result.groups if one.contrast == modifier.contrast)
     words = _DIRECTIONS | _IF_NEGATIVE if is_negative else _DIRECTIONS
     return (
-        words[modifier.direction].format(result.named(modifier.term))
+        words[modifier.direction].format(name or result.named(modifier.term))
         if modifier.direction in words
         else f"is {modifier.direction}"
     )
@@ -114,6 +120,8 @@ def _for_whom(result: HeterogeneityResult, summary: ContrastSummary, written: Wr
     rows = [[leaf.rule, percent(leaf.share), *_figures(leaf.effect, written)] for leaf in leaves]
     yield TextTable(["rule", "share", *_header(result)], rows, "lrrrr")
     yield Paragraph("Half of the rows chose these rules, and the other half gave their effects.", "quiet")
+    if result.is_dose:
+        yield Paragraph("If the response is curved, groups also differ in slope by having different doses.", "quiet")
 
 
 def _targeting(result: HeterogeneityResult, summary: ContrastSummary, written: Written) -> Iterator[Block]:
@@ -122,7 +130,9 @@ def _targeting(result: HeterogeneityResult, summary: ContrastSummary, written: W
     rows = [[f"top {percent(one.share)}", *_gains(one, written)] for one in gains]
     rows.append([f"the {percent(policy.share)} above cost", *_gains(policy, written)])
     yield TextTable(["treat", "vs everyone", "vs at random", "vs nobody"], rows, "lrrr")
-    treating = "Treating is giving one more unit. " if summary.contrast is None else ""
+    treating = ""
+    if summary.contrast is None:
+        treating = "Treating is giving one more unit. Each side of a line has its own slope, so lines need not add up. "
     outcome = bare(result.named(result.outcome))
     yield Paragraph(
         f"{treating}These are gains in the mean {outcome} of all rows, with standard errors, net of a cost of "

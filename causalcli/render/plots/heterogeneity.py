@@ -9,11 +9,11 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import PercentFormatter
 
 from causalcli.render.pages.figures import contrast_text
-from causalcli.render.pages.heterogeneity import FIFTHS, advice, direction_text
+from causalcli.render.pages.heterogeneity import FIFTHS, POOR_OVERLAP, advice, direction_text
 from causalcli.render.plots.labels import SMALL, WIDTH, fitted
 from causalcli.render.plots.style import BLUE, GREEN, GREY, ORANGE, PALE, VERMILION
 from causalcli.results.estimate import Effect
-from causalcli.results.heterogeneity import ContrastSummary, HeterogeneityResult
+from causalcli.results.heterogeneity import ContrastSummary, HeterogeneityResult, Modifier
 from causalcli.words import number, p_value, percent
 
 
@@ -34,6 +34,8 @@ def _draw_contrast(part: SubFigure, result: HeterogeneityResult, summary: Contra
     title = f"{finding} that {subject} varies (p-value {p_value(summary.varies.p_value)})"
     if result.adjustment_valid is False:
         part.suptitle(f"Not causal: the graph rejects this analysis\n{title}", color=VERMILION)
+    elif average.supported is False:
+        part.suptitle(f"{POOR_OVERLAP}\n{title}", color=VERMILION)
     else:
         part.suptitle(title)
     leaves = [one for one in result.tree if one.effect.contrast == contrast]
@@ -45,15 +47,21 @@ def _draw_contrast(part: SubFigure, result: HeterogeneityResult, summary: Contra
     _draw_effects(fifths, "By how much?", FIFTHS, groups, average)
     labels = [textwrap.fill(f"{fitted(one.rule, 80)} ({percent(one.share)})", 32) for one in leaves]
     _draw_effects(rules, "For whom?", labels, [one.effect for one in leaves], average)
+    for axes in (fifths, rules) if result.cost else ():
+        axes.axvline(result.cost, color=ORANGE, linestyle=":", linewidth=1.5)
+        axes.set(xlabel="effect (dashed: the average; dotted: the cost)")
     own = [one for one in result.modifiers if one.contrast == contrast]
     terms.barh(range(len(own)), [one.importance for one in own], 0.6, color=BLUE)
-    names = [
-        f"{fitted(result.named(one.term), 24)}: the effect\n{fitted(direction_text(result, one), 36)}" for one in own
-    ]
+    names = [f"{fitted(result.named(one.term), 40)}: {fitted(_short_direction(result, one), 60)}" for one in own]
+    names = [textwrap.fill(name, 36, break_long_words=False) for name in names]
     terms.set_yticks(range(len(own)), names, fontsize=SMALL)
     terms.set(title="Which terms matter?", xlabel="importance", xlim=(0, 1), ylim=(max(len(own), 3) - 0.5, -0.5))
     terms.xaxis.set_major_formatter(PercentFormatter(1))
     _draw_gains(gains, result, summary)
+
+
+def _short_direction(result: HeterogeneityResult, modifier: Modifier) -> str:
+    return f"the effect {direction_text(result, modifier, 'values')}"
 
 
 def _draw_effects(axes: Axes, title: str, labels: Sequence[str], effects: Sequence[Effect], average: Effect) -> None:
