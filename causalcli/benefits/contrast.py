@@ -55,7 +55,7 @@ class ContrastFit:
         if self.average.supported is False:
             self.rare = [rule for given in needed.values() for rule in rarities(modifiers, given)]
         self.supported = ~self.lacks_arm(modifiers.raw)
-        read = readings(sample, nuisances, pair)
+        read = readings(sample, nuisances, pair, self.supported)
         self.cells = Cells(overall, self.contrast, read)
         # Slopes would weigh the terms that are no modifiers by their overlap, and so answer another question.
         values, weights = (read.slopes, read.slope_weights) if uses_every_term else (read.scores, read.score_weights)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalcli.data.sample import Sample
-from causalcli.expressions.values import Floats
+from causalcli.expressions.values import Floats, Mask
 from causalcli.models.nuisances import ArmNuisances, DoseNuisances
 
 
@@ -21,7 +21,9 @@ class Readings:
     slope_weights: Floats
 
 
-def readings(sample: Sample, nuisances: ArmNuisances | DoseNuisances, pair: tuple[int, int]) -> Readings:
+def readings(
+    sample: Sample, nuisances: ArmNuisances | DoseNuisances, pair: tuple[int, int], supported: Mask
+) -> Readings:
     weights, left = sample.row_weights, nuisances.outcome_residuals
     if isinstance(nuisances, DoseNuisances):
         dose = nuisances.dose_residuals / sample.treatment.contrast_size
@@ -33,7 +35,8 @@ def readings(sample: Sample, nuisances: ArmNuisances | DoseNuisances, pair: tupl
     in_first, in_second = sample.received == first, sample.received == second
     inverses = in_first * _inverse(chances[first]), in_second * _inverse(chances[second])
     # Scaled to a mean of 1 as `dml`'s are, so that the groups add up to its average.
-    pulls = np.subtract(*(one / np.average(one, weights=weights) for one in inverses))
+    counted = weights * supported / max(weights @ supported, 1e-300)
+    pulls = np.subtract(*(one / (counted @ one or 1.0) for one in inverses))
     surprise = (in_first - chances[first] / (chances[first] + chances[second])) * (in_first | in_second)
     slopes = difference + left * _inverse(surprise)
     return Readings(difference + pulls * left, weights, pulls, left, slopes, weights * surprise**2)
