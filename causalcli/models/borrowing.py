@@ -27,7 +27,7 @@ class Gaps:
     unseen: Floats  # (K,) a change of the coefficients that moves no fitted value, and every unsupported prediction
 
     def among(self, predict: Callable[[Floats], Floats]) -> Mask:
-        """(n,) which of these predictions, given as a function of the coefficients, the data do not determine."""
+        """Which of these predictions, given as a function of the coefficients, the data do not determine."""
         return np.abs(predict(self.unseen)) > _SLIGHT
 
 
@@ -68,7 +68,7 @@ def find_gaps(layout: Layout, required: int, cross: LevelCross, factors: Factore
 
 
 def with_gaps_averaged(data: Dataset, fit: LinearFit) -> Dataset | None:
-    """For a linear `fit` of two arms, whose last term holds the modifiers. None if it can predict every row.
+    """For a linear `fit` whose last term holds the modifiers. None if it can predict every row.
 
     A row that it cannot predict takes the other rows' mean in the modifiers with gaps, and so their average effect.
     """
@@ -79,19 +79,20 @@ def with_gaps_averaged(data: Dataset, fit: LinearFit) -> Dataset | None:
     gaps = find_gaps(fit.layout, required, LevelCross.of_dense(cross), factored(cross), fit.moments.target)
     if gaps is None:
         return None
-    lacking = partial(_lacking, gaps, fit.layout.first_treatment)
+    lacking = partial(_lacking, gaps, fit.layout)
     count, weight, sums = data.samples.total(partial(_supported_sums, lacking))
     if not count or not weight:
         return None
     return data.viewed(partial(_averaged, lacking, gaps.columns[required:], sums / weight))
 
 
-def _lacking(gaps: Gaps, first_treatment: int, sample: Sample) -> Mask:
-    def effects(coefficients: Floats) -> Floats:
-        own = coefficients[first_treatment:]
-        return treatment_part(sample, 1 - sample.received, own) - treatment_part(sample, sample.received, own)
+def _lacking(gaps: Gaps, layout: Layout, sample: Sample) -> Mask:
+    def changes(coefficients: Floats) -> Floats:
+        own, settings = coefficients[layout.first_treatment :], layout.treatment.settings
+        parts = np.array([treatment_part(sample, one.applied(sample.received), own) for one in settings])
+        return parts - treatment_part(sample, sample.received, own)
 
-    return gaps.among(effects)
+    return np.asarray(gaps.among(changes).any(axis=0))
 
 
 def _supported_sums(lacking: Callable[[Sample], Mask], sample: Sample) -> tuple[int, float, Floats]:

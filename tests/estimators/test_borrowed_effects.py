@@ -79,3 +79,10 @@ def test_it_is_the_effect_in_statsmodels_fit_without_that_interaction(binary):
 
     (found,) = causalcli.estimate(rows, adjust=["W", "region"], method="gformula").estimates
     assert found.estimate == approx(mean(1) - mean(0), rel=1e-6)
+
+
+@pytest.mark.parametrize(("method", "arms"), [("gformula", 2), ("aipw", 2), ("gformula", 3)])
+def test_the_specification_check_passes_a_sound_model_under_any_names(method, arms):
+    options = {"adjust": ["W", "region"], "method": method, "check": "specification"}
+    found = [causalcli.refute(renamed(regions(arms=arms), shift), **options).checks[0] for shift in (0, -2, 1)]
+    assert {one.verdict for one in found} == {"pass"}

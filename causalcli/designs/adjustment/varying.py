@@ -73,9 +73,7 @@ def _could_vary(sample: Sample, smallest_arm: int) -> bool:
 def _by_arm(data: Dataset, request: Request) -> "LinearRival":
     """Shares of the levels are the census's where the rows are not held; a resampled set of rows has its own."""
     interacted = data.viewed(partial(_interacted, None if data.samples.is_held else data.census.by_level))
-    rival = LinearRival(interacted, request, required=1)
-    averaged = with_gaps_averaged(interacted, rival.linear)
-    return rival if averaged is None else LinearRival(averaged, request, required=1)
+    return LinearRival(interacted, request, required=1)
 
 
 def _interacted(by_level: Floats | None, sample: Sample) -> Sample:
@@ -87,7 +85,7 @@ def linear_by_arm(data: Dataset, request: Request, errors: str | None) -> LeastS
 
 
 class LinearRival:
-    """A linear fit to compare with. Past its `required` treatment terms, it drops what an arm cannot support."""
+    """A linear fit to compare with. Past its `required` treatment terms, rows that lack an arm borrow an effect."""
 
     def __init__(
         self, data: Dataset, request: Request, required: int | None = None, target: Floats | None = None
@@ -96,6 +94,10 @@ class LinearRival:
         own = sum(len(term.names) for term in data.example.treatment_terms[:required])
         self.solver = partial(solve_supported, first_optional=self.blocks.example.layout.first_treatment + own)
         self.linear = fit_linear(self.blocks, self.solver)
+        has_optional = required is not None and required < len(data.example.treatment_terms)
+        if has_optional and (averaged := with_gaps_averaged(data, self.linear)) is not None:
+            self.data, self.blocks = averaged, regressions(averaged, target)
+            self.linear = fit_linear(self.blocks, self.solver)
 
     def fit(self, errors: str | None) -> LeastSquaresFit:
         keys = self.request.keys(self.data.example.treatment)
