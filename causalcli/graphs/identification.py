@@ -18,7 +18,7 @@ from causalcli.graphs.dag import Dag
 from causalcli.graphs.estimands import estimand
 from causalcli.graphs.frontdoor import front_door, front_door_with_covariates
 from causalcli.graphs.independence import independence_search
-from causalcli.graphs.instruments import all_instruments
+from causalcli.graphs.instruments import all_instruments, rests_on_collider
 from causalcli.graphs.listing import Listing
 from causalcli.graphs.network import Nodes
 from causalcli.graphs.query import GraphQuery
@@ -36,8 +36,11 @@ def identification(
     sets = Listing.first(_minimal_sets(graph, treatment, outcome, query, best), graph, max_sets)
     found = Listing.sized(_instruments(graph, treatment, outcome, query), graph)
     independencies = Listing.sized(independence_search(graph), graph)
-    instruments = [Instrument(query.network.labels[node], names(given)) for node, given in found.items]
-    instruments.sort(key=lambda entry: len(entry.given))
+    instruments = [
+        Instrument(query.network.labels[node], names(given), rests_on_collider(query, node, given) or None)
+        for node, given in found.items
+    ]
+    instruments.sort(key=lambda entry: (bool(entry.through_collider), len(entry.given)))
     pearl, adjusted_door = front_door(query), front_door_with_covariates(query)
     door = FrontDoor(names(adjusted_door[0]), names(adjusted_door[1])) if adjusted_door else None
     if graph.missing and pearl and not judge_mediators(graph, treatment, outcome, names(pearl), ()).valid:

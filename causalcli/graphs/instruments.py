@@ -31,6 +31,14 @@ def irrelevant(query: GraphQuery, instruments: Nodes, given: Nodes) -> Nodes:
     return instruments - reached(network.walk([query.treatment], blocks=given, opens=given, within=within))
 
 
+def rests_on_collider(query: GraphQuery, instrument: int, given: Nodes) -> bool:
+    """Whether every open path from the instrument to the treatment is open only because a collider is held fixed."""
+    network = query.network
+    return instrument not in reached(
+        network.walk([query.treatment], blocks=given | network.selected, opens=frozenset())
+    )
+
+
 def all_instruments(query: GraphQuery) -> Iterator[tuple[int, Nodes] | None]:
     """Each instrument and its covariates, nearest the treatment first.
 

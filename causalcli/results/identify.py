@@ -22,6 +22,8 @@ class Independence:
 class Instrument:
     instrument: str
     given: Names
+    # True if nothing links it to the treatment but conditioning on a collider.
+    through_collider: bool | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True)

@@ -201,3 +201,12 @@ def test_what_a_selection_makes_necessary_is_not_either(write, selection):
     found = causalcli.identify(write(json.dumps({"variables": variables, **selection})))
     assert found.to_dict()["also_blocking"] == ["sick"]
     assert "outcome only P: adjusting adds precision" in " ".join(str(found).split())
+
+
+def test_an_instrument_that_rests_on_a_collider_says_so(write):
+    edges = "edges:\n  - Z, U -> C\n  - U, V -> T\n  - C, T -> Y\nlatent: [U]\n"
+    result = causalcli.identify(write(edges))
+    assert [(one.instrument, one.through_collider) for one in result.instruments] == [("V", None), ("Z", True)]
+    assert "Z given C (linked to the treatment only by conditioning on a collider" in str(result)
+    direct = causalcli.identify(write(edges.replace("U, V", "U, V, Z")))
+    assert len(direct.instruments) == 2 and not any(one.through_collider for one in direct.instruments)

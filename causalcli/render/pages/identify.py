@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from causalcli.render.blocks import Block, Bullets, Code, Facts, Heading, Paragraph
 from causalcli.results.graph import ROLES, Role
-from causalcli.results.identify import AnalysisVerdict, Identification
+from causalcli.results.identify import AnalysisVerdict, Identification, Instrument
 from causalcli.words import listed, plural
 
 _SHOWN = 20
@@ -70,7 +70,7 @@ def _answer(result: Identification) -> list[Block]:
         answer = f"Identified by the front door, through {_names(door.mediators)}{_given(door.given)}."
     elif result.instruments:
         first = result.instruments[0]
-        answer = f"Identified by the instrument {first.instrument}{_given(first.given)}."
+        answer = f"Identified by the instrument {first.instrument}{_given(first.given)}{_caveat(first)}."
     elif result.odds_ratio_given is not None:
         answer = "Only an odds ratio is identified, as in a case-control study: no risk or difference is."
     else:
@@ -144,11 +144,17 @@ def _ways(result: Identification) -> list[Block]:
             note = "The recommended set is not minimal, because its other variables make the estimate more precise."
             blocks.append(Paragraph(note, "quiet"))
     if result.instruments:
-        lines = [_name(entry.instrument) + _given(entry.given) for entry in result.instruments]
+        lines = [_name(entry.instrument) + _given(entry.given) + _caveat(entry) for entry in result.instruments]
         blocks += _listing("Instruments", lines, capped="instruments" in result.capped)
     if door := result.frontdoor_adjusted:
         blocks += _listing("Front door", [_names(door.mediators) + _given(door.given)], capped=False)
     return blocks
+
+
+def _caveat(entry: Instrument) -> str:
+    if entry.through_collider:
+        return " (linked to the treatment only by conditioning on a collider, so it may be very weak)"
+    return ""
 
 
 def _roles(result: Identification) -> list[Block]:
