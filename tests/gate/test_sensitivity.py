@@ -282,3 +282,16 @@ def test_a_far_bound_varies_as_much_as_its_error_says(monkeypatch, options):
         bounds += bound_at(monkeypatch, rows, **options).bounds
     estimates = [np.log(one.estimate) if "scale" in options else one.estimate for one in bounds]
     assert np.mean([one.se for one in bounds]) == approx(np.std(estimates), rel=0.15)
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.068, 0.5, 0.95])
+def test_a_normal_confounder_can_reach_the_default_grid_of_binary_columns(rate):
+    rng = np.random.default_rng(0)
+    t = 1 * (rng.random(20_000) < rate)
+    rows = pd.DataFrame({"T": t, "Y": 1 * (rng.random(t.size) < 0.1 + 0.8 * t)})
+    result = causalcli.sensitivity(rows)
+    u = np.sort(rng.normal(size=t.size))
+    steepest = np.polyfit(u, np.sort(t), 1)[0]  # the treated are those with the highest U
+    assert 0.6 * steepest < max(result.grid.on_treatment) < steepest
+    assert np.abs(result.grid.on_outcome).max() < np.polyfit(u, u > np.quantile(u, 0.9), 1)[0]
+    assert "Columns: its coefficient on Y" in str(result)

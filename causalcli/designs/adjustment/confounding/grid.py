@@ -7,6 +7,7 @@ the treatment's residual variance. Each cell is that formula, so cells do not de
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
+from statistics import NormalDist
 
 from causalcli.designs.adjustment.confounding.bias_scale import linear_scale
 from causalcli.designs.adjustment.confounding.examined import Examined
@@ -15,6 +16,7 @@ from causalcli.results.estimate import Effect
 from causalcli.results.sensitivity import ConfounderGrid
 
 _MOST_ON_TREATMENT, _MOST_ON_OUTCOME = 0.8, 0.9  # of the residual standard deviation, which no coefficient can pass
+_MOST_ON_BINARY = 0.95  # of the slope that a 0/1 variable has when the confounder alone decides it
 _PAST_TIPPING = 1.7  # the default grid's largest bias, at most, over the one that erases the effect
 _RATIO_FACTOR = 2.5  # how far a ratio may go beyond both the estimate and no effect
 _ROWS, _COLUMNS = 5, 6  # besides those of zero
@@ -43,8 +45,13 @@ def confounder_grid(examined: Examined, asked: Grid) -> ConfounderGrid:
         return None if math.isnan(estimate) else estimate
 
     treatment_sd, outcome_sd = math.sqrt(treatment_variance), math.sqrt(outcome_variance)
-    rows = asked.on_treatment or _steps_to(_MOST_ON_TREATMENT * treatment_sd, range(_ROWS + 1))
-    columns = asked.on_outcome or _steps_to(_MOST_ON_OUTCOME * outcome_sd, range(-_COLUMNS // 2, _COLUMNS // 2 + 1))
+    most_on_treatment, most_on_outcome = _MOST_ON_TREATMENT * treatment_sd, _MOST_ON_OUTCOME * outcome_sd
+    if treatment.arms:
+        most_on_treatment = min(most_on_treatment, _MOST_ON_BINARY * _steepest_slope(treatment_variance))
+    if examined.finding.data.census.events and outcome_sd:
+        most_on_outcome = min(most_on_outcome, _MOST_ON_BINARY * _steepest_slope(outcome_variance))
+    rows = asked.on_treatment or _steps_to(most_on_treatment, range(_ROWS + 1))
+    columns = asked.on_outcome or _steps_to(most_on_outcome, range(-_COLUMNS // 2, _COLUMNS // 2 + 1))
     flips_at = examined.bias.difference * treatment_variance / size
     # An estimate near no effect tips at once, so the grid then spans its sampling error.
     error = examined.difference.effects[examined.contrast].se
@@ -52,7 +59,8 @@ def confounder_grid(examined: Examined, asked: Grid) -> ConfounderGrid:
     if not (asked.on_treatment or asked.on_outcome) and tipping and outcome_sd:
         rows, columns = _plausible_steps(
             math.copysign(_PAST_TIPPING * tipping, flips_at),
-            (treatment_sd, outcome_sd),
+            treatment_sd / outcome_sd,
+            (most_on_treatment, most_on_outcome),
             lambda product: _is_plausible(examined, size * product / treatment_variance),
         )
     cells = tuple(tuple(cell(a, b) for b in columns) for a in rows)
@@ -60,17 +68,26 @@ def confounder_grid(examined: Examined, asked: Grid) -> ConfounderGrid:
     return ConfounderGrid(rows, columns, cells, min(possible, default=None), max(possible, default=None), flips_at)
 
 
+def _steepest_slope(variance: float) -> float:
+    """The largest slope on a standard normal U of a 0/1 variable with this variance, p(1 - p).
+
+    It is reached when the variable is 1 for just the share p with the highest U, and is the density at that cut.
+    """
+    rate = min(2 * variance / (1 + math.sqrt(max(1 - 4 * variance, 0))), 0.5)
+    return NormalDist().pdf(NormalDist().inv_cdf(rate))
+
+
 def _plausible_steps(
-    furthest: float, spreads: tuple[float, float], is_plausible: Callable[[float], bool]
+    furthest: float, spread_ratio: float, most: tuple[float, float], is_plausible: Callable[[float], bool]
 ) -> tuple[Steps, Steps]:
     """Rows and columns of like strength, whose product goes no further than `furthest`, nor than is plausible.
 
     Where a confounder that hides part of the effect would soon be implausible, its columns go to the other side.
     """
-    treatment_sd, outcome_sd = spreads
-    share = min(math.sqrt(abs(furthest) / treatment_sd / outcome_sd), _MOST_ON_TREATMENT)
-    rows, sign = _steps_to(share * treatment_sd, range(_ROWS + 1)), 1 if furthest > 0 else -1
-    reach = min(abs(furthest) / rows[-1], _MOST_ON_OUTCOME * outcome_sd)
+    most_on_treatment, most_on_outcome = most
+    strongest = min(max(math.sqrt(abs(furthest) * spread_ratio), abs(furthest) / most_on_outcome), most_on_treatment)
+    rows, sign = _steps_to(strongest, range(_ROWS + 1)), 1 if furthest > 0 else -1
+    reach = min(abs(furthest) / rows[-1], most_on_outcome)
     for towards in range(_COLUMNS // 2, _COLUMNS + 1):
         step = next(one for one in _round_below(reach / towards) if is_plausible(sign * rows[-1] * one * towards))
         if is_plausible(sign * rows[-1] * step * (towards - _COLUMNS)):

@@ -117,6 +117,7 @@ def _bound_cells(bound: Bound, written: Written) -> list[str]:
 
 def grid(result: ConfoundingResult) -> Iterator[Block]:
     yield Heading("The estimate, adjusted for a simulated confounder")
+    yield Paragraph(f"Columns: its coefficient on {result.named(result.effect.outcome)}")
     yield _heat_map(result)
     yield from grid_sentences(result)
 
@@ -155,7 +156,7 @@ def grid_sentences(result: ConfoundingResult) -> Iterator[Block]:
     units = f"probability for {treatment}" if result.treatment_has_arms else f"those of {treatment}"
     text = (
         f"The confounder is standard normal. Rows give its coefficient on {treatment}, and columns on {outcome}. "
-        f"Both are linear and in the columns' own units ({units})."
+        f"Both are slopes of the best straight line, in the columns' own units ({units})."
     )
     if any(None in row for row in found.estimates):
         text += " n/a would explain more variance than is left."
