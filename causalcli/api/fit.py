@@ -1,6 +1,7 @@
 """`fit`: a spec learned from a graph and data."""
 
 import os
+from collections.abc import Collection
 from typing import Unpack
 
 from causalcli.api.default_data import default_data
@@ -10,13 +11,13 @@ from causalcli.options.analysis import Reading
 from causalcli.options.fields import reject_unknown, resolve
 from causalcli.process_wide import keeping_warning_filters, single_threaded_algebra
 from causalcli.results.base import Notice
-from causalcli.results.fit import FitResult, LearnedVariable
+from causalcli.results.fit import Extremes, FitResult, LearnedVariable
 from causalcli.spec.loading import load_spec
 from causalcli.spec.model import Spec
 from causalcli.studies.fitting.learning import learn_spec, require_learnable
 from causalcli.studies.observed import columns_of, read_variables
 from causalcli.tables.opening import open_data
-from causalcli.words import listed
+from causalcli.words import counted, listed
 
 
 @keeping_warning_filters()
@@ -45,16 +46,32 @@ def fit(
         rows=table.rows,
         variables=variables,
         yaml=text,
-        warnings=(*source.notices, *_notices(variables, table.rows)),
+        warnings=(*source.notices, *_notices(variables, table.rows, loaded.graph.edges)),
     )
 
 
-def _notices(variables: tuple[LearnedVariable, ...], rows: int) -> list[Notice]:
+def _notices(variables: tuple[LearnedVariable, ...], rows: int, edges: Collection[tuple[str, str]]) -> list[Notice]:
     notices = []
     if fewer := [f"{one.name} from {one.rows:,}" for one in variables if one.rows < rows]:
         message = f"cells are missing, so some functions were learned from fewer than {rows:,} rows: {listed(fewer)}"
         notices.append(Notice("rows-incomplete", message))
-    if poor := [one.name for one in variables if one.verdict == "poor"]:
+    flawed, explained = {one.name for one in variables if one.verdict != "good"}, set()
+    for one in variables:
+        touched = [one.name, *(effect for cause, effect in edges if cause == one.name)]
+        if one.extremes and (spoiled := [name for name in touched if name in flawed]):
+            notices.append(_extreme_rows(one.name, one.extremes, spoiled))
+            explained.update(spoiled)
+    if poor := [one.name for one in variables if one.verdict == "poor" and one.name not in explained]:
         message = f"the learned spec reproduces {listed(poor)} poorly; look for a missing edge, or edit the function"
         notices.append(Notice("poor-fit", message))
     return notices
+
+
+def _extreme_rows(name: str, found: Extremes, spoiled: list[str]) -> Notice:
+    values = " to ".join(f"{value:,.10g}" for value in dict.fromkeys((found.min, found.max)))
+    message = (
+        f"{name} is {values} in {counted(found.rows, 'row')}, and {found.others_min:,.6g} to {found.others_max:,.6g} "
+        f"in all others, which spoils the fit of {listed(spoiled)}; if that is an error or a code for a missing "
+        "value, empty those cells and fit again"
+    )
+    return Notice("extreme-rows", message)

@@ -14,6 +14,17 @@ class MeanAndSd:
     max: float
 
 
+@dataclass(frozen=True)
+class Extremes:
+    """A few rows far from all others, and the ranges of both."""
+
+    rows: int
+    min: float
+    max: float
+    others_min: float
+    others_max: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class LearnedVariable:
     name: str
@@ -24,8 +35,10 @@ class LearnedVariable:
     simulated: MeanAndSd | None
     distribution_gap: float
     end_gap: float | None  # the largest gap in the share at or beyond an observed end; None for labels
+    heap_gap: float | None  # the largest share that the model alone piles on a limit; None for labels
     correlation_gap: float | None  # None without parents
     verdict: str  # good, fair or poor
+    extremes: Extremes | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

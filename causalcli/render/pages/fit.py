@@ -27,13 +27,16 @@ def page(result: FitResult) -> list[Block]:
 
 def _ranges(result: FitResult) -> list[Block]:
     rows: list[Row] = [
-        [one.name, _range(one.observed), _range(one.simulated), f"{one.end_gap:.3f}"]
+        [one.name, _range(one.observed), _range(one.simulated), f"{one.end_gap:.3f}", f"{one.heap_gap:.3f}"]
         for one in result.variables
         if one.observed and one.simulated and one.family != "binary"
     ]
-    key = "Ends is the larger gap in the share of rows at or beyond an end of the data's range."
-    header = ["variable", "range in the data", "range in the model", "ends"]
-    return [TextTable(header, rows, "lrrr"), Paragraph(key, "quiet")] if rows else []
+    key = (
+        "Ends is the larger gap in the share of rows at or beyond an end of the data's range. Heap is the share "
+        "that the model piles on a limit, or takes past one that a parent sets, and the data do not."
+    )
+    header = ["variable", "range in the data", "range in the model", "ends", "heap"]
+    return [TextTable(header, rows, "lrrrr"), Paragraph(key, "quiet")] if rows else []
 
 
 def _range(values: MeanAndSd) -> str:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtri
+from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from causalcli.expressions.values import Floats, value_label
 from causalcli.numerics.least_squares import factored, gram
 from causalcli.studies.fitting.evidence import Evidence
+from causalcli.studies.fitting.likeness import MOST_HEAP, chance_share
 from causalcli.studies.fitting.limits import Limits
 from causalcli.studies.fitting.regression import TermFit
 from causalcli.studies.fitting.terms import plus, significant, written
@@ -73,12 +74,22 @@ def bounded(evidence: Evidence, limits: Limits, *, whole: bool) -> str:
     inner = Limits(limits.low + whole / 2, limits.high - whole / 2)
     scale = max(
         (_Scale(*pair) for pair in product(starts, ends)),
-        key=lambda scale: _censored(evidence.values[rows], columns[:, rows], scale, inner)[0],
+        key=lambda scale: _merit(evidence.values[rows], columns[:, rows], scale, inner),
     )
     fit = evidence.regressed(scale.position(evidence.values), "identity")
     _, coefficients, spread = _censored(evidence.values, fit.columns, scale, inner)
     coefficients = _matching_means(evidence.values, fit.columns, coefficients, spread, scale, limits)
     return scale.text(replace(fit, coefficients=coefficients), spread)
+
+
+def _merit(values: Floats, columns: Floats, scale: _Scale, limits: Limits) -> tuple[bool, float]:
+    """First, whether it spares each limit a heap where the data have none; then the log-likelihood."""
+    likelihood, coefficients, spread = _censored(values, columns, scale, limits)
+    (first, last), means = scale.position(np.array([limits.low, limits.high])), coefficients @ columns
+    expected = ndtr(np.array([first - means, means - last]) / spread).mean(axis=1)
+    seen = np.array([np.mean(values <= limits.low), np.mean(values >= limits.high)])
+    is_heap = (expected - seen > chance_share(seen, len(values)) + MOST_HEAP / 2) & (expected > 2 * seen)
+    return not is_heap.any(), likelihood
 
 
 def _end(limit: float, gap: float) -> float:

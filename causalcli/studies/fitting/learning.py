@@ -22,14 +22,18 @@ from causalcli.spec.loading import parse_spec
 from causalcli.spec.model import Spec
 from causalcli.spec.positions import positions_lines
 from causalcli.spec.writing import labels_lines, settings_lines, yaml_text
+from causalcli.studies.fitting.extremes import extremes_of
 from causalcli.studies.fitting.families import Moved, learn_function
 from causalcli.studies.fitting.likeness import (
+    MOST_HEAP,
     chance_gap,
     correlation_gap,
     distribution_gap,
     end_gap,
+    heap_gap,
     is_wild,
     moments,
+    parent_limit_gaps,
     range_verdict,
 )
 from causalcli.studies.fitting.regression import is_distinct
@@ -178,10 +182,15 @@ def _report(
     seen = columns[name][~is_missing(columns[name])]
     gap, link_gap = distribution_gap(seen, twin[name]), correlation_gap(name, function.parents, columns, twin)
     excess = max(gap - chance_gap(len(seen)), (link_gap or 0) - 2 * chance_gap(function.rows))
-    drawn, at_ends, by_range = twin[name], None, "good"
+    drawn, at_ends, heap, by_range = twin[name], None, None, "good"
     if not (isinstance(seen, Labels) or isinstance(drawn, Labels)):
         (at_ends, beyond_chance), by_range = end_gap(seen, drawn), range_verdict(seen, drawn)
         excess = max(excess, 2 * beyond_chance)
+        heaps = [heap_gap(seen, drawn), *parent_limit_gaps(name, function.parents, columns, twin)]
+        heap, heap_beyond_chance = map(max, zip(*heaps, strict=True))
+        excess = max(excess, heap_beyond_chance)
+        if heap_beyond_chance > MOST_HEAP and by_range == "good":
+            by_range = "fair"
     verdict = next((verdict for verdict, allowed in _VERDICTS.items() if excess <= allowed), "poor")
     return LearnedVariable(
         name=name,
@@ -192,6 +201,8 @@ def _report(
         simulated=moments(drawn),
         distribution_gap=gap,
         end_gap=at_ends,
+        heap_gap=heap,
+        extremes=extremes_of(columns[name]),
         correlation_gap=link_gap,
         verdict=max(verdict, by_range, key=(*_VERDICTS, "poor").index),
     )

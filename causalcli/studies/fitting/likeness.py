@@ -9,8 +9,10 @@ from causalcli.expressions.values import Column, Floats, Labels, is_missing
 from causalcli.numerics.bases import standardised
 from causalcli.results.fit import MeanAndSd
 from causalcli.studies.fitting.limits import natural_limits
+from causalcli.studies.fitting.parent_limits import parent_limits
 
 _WILD, _SPREAD_OFF = 2, 1.15  # times the observed spread
+MOST_HEAP = 0.005  # of the rows, beyond chance
 _FAR = 0.6  # beyond an observed end, as a share of the observed range
 
 
@@ -43,8 +45,40 @@ def end_gap(observed: Floats, simulated: Floats) -> tuple[float, float]:
     """
     seen = np.array([np.mean(observed == observed.min()), np.mean(observed == observed.max())])
     gaps = np.abs(seen - [np.mean(simulated <= observed.min()), np.mean(simulated >= observed.max())])
-    chance = 2.5 * np.sqrt(seen * (1 - seen) / len(observed)) + 2 / len(observed)
-    return float(gaps.max()), float((gaps - chance).max())
+    return float(gaps.max()), float((gaps - chance_share(seen, len(observed))).max())
+
+
+def chance_share(seen: Floats | float, rows: int) -> Floats:
+    """How far a share that was seen in this many rows may be from the true one."""
+    return np.asarray(2.5 * np.sqrt(seen * (1 - seen) / rows) + 2 / rows)
+
+
+def heap_gap(observed: Floats, simulated: Floats) -> tuple[float, float]:
+    """The largest share that only the simulation piles on a limit, and the most by which one is more than chance.
+
+    The limits are its least value, its least above zero, and its greatest. A heap holds more than the value beside
+    it, and over twice the observed share.
+    """
+    values, counts = np.unique(simulated, return_counts=True)
+    if len(values) <= 2:
+        return 0.0, 0.0
+    ends = [(0, 1), (-1, -2), *([(1, 2)] if values[0] == 0 else [])]
+    seen = np.array([np.mean(observed == values[end]) for end, _ in ends])
+    at_end, beside = counts[np.array(ends).T] / len(simulated)
+    gaps = np.where(at_end > np.maximum(2 * seen, beside), at_end - np.maximum(seen, beside), 0)
+    return float(gaps.max()), float((gaps - chance_share(seen, len(observed))).max())
+
+
+def parent_limit_gaps(name: str, parents: tuple[str, ...], *data: Mapping[str, Column]) -> list[tuple[float, float]]:
+    """As `heap_gap`, for the share at or beyond each limit that a parent sets in the first of two data sets."""
+    rows = np.flatnonzero(~np.logical_or.reduce([is_missing(data[0][one]) for one in (name, *parents)]))
+    values, causes = np.asarray(data[0][name][rows]), {parent: data[0][parent][rows] for parent in parents}
+    gaps = []
+    for limit in parent_limits(values, causes):
+        seen = max(float(np.mean(limit.past(values, causes) >= 0)), 1 / len(rows))
+        gap = max(float(np.mean(limit.past(np.asarray(data[1][name]), data[1]) >= 0)) - seen, 0)
+        gaps.append((gap, gap - float(chance_share(seen, len(rows)))))
+    return gaps
 
 
 def range_verdict(observed: Floats, simulated: Floats) -> str:
