@@ -129,11 +129,18 @@ class Variable:
 
 
 def level_shapes(covariates: Columns, variables: Mapping[str, Floats]) -> Iterator[Shape]:
-    """The dummies of the categories among the adjustment terms."""
+    """The levels of the categories among the adjustment terms, commonest first, so that their names play no part."""
     numeric = {label for name in variables for label in (name, name.strip("`"), f"I({name})")}
+    dummies: dict[str, list[Floats]] = {}
     for term, values in zip(covariates.terms, covariates.values, strict=True):
         if term not in numeric and ":" not in term and few_values(values, 2) is not None:
-            yield Shape(term, term, values)
+            dummies.setdefault(term, []).append(values)
+    for term, levels in dummies.items():
+        if len(levels) > 1:
+            others = np.any([level > level.min() for level in levels], axis=0)
+            levels += [1.0 - others] if not others.all() else []  # the reference level
+        for level in sorted(levels, key=lambda one: (-np.count_nonzero(one > one.min()), int(one.argmax()))):
+            yield Shape(term, term, level)
 
 
 def _is_name(text: str) -> bool:
