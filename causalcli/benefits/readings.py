@@ -35,8 +35,9 @@ def readings(
     in_first, in_second = sample.received == first, sample.received == second
     inverses = in_first * _inverse(chances[first]), in_second * _inverse(chances[second])
     # Scaled to a mean of 1 as `dml`'s are, so that the groups add up to its average.
-    counted = weights * supported / max(weights @ supported, 1e-300)
-    pulls = np.subtract(*(one / (counted @ one or 1.0) for one in inverses))
+    counted = weights * supported / (float(weights @ supported) or 1.0)
+    of_first, of_second = (one / (float(counted @ one) or 1.0) for one in inverses)
+    pulls = of_first - of_second
     surprise = (in_first - chances[first] / (chances[first] + chances[second])) * (in_first | in_second)
     slopes = difference + left * _inverse(surprise)
     return Readings(difference + pulls * left, weights, pulls, left, slopes, weights * surprise**2)
