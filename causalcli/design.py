@@ -69,6 +69,7 @@ class Method(ABC):
     name: ClassVar[str]
     summary: ClassVar[str]
     title: ClassVar[str | None] = None  # for a picture or a report, where the summary is no name
+    unadjusted_title: ClassVar[str | None] = None  # where that speaks of adjusting, and nothing is adjusted for
     estimands: ClassVar[tuple[str, ...]]  # the first is the method's own
     treatments: ClassVar[tuple[str, ...]]  # of: binary, many-level, dose
     errors: ClassVar[tuple[str, ...]]  # without clusters; the first is the default
@@ -85,6 +86,7 @@ class Method(ABC):
     permutes: ClassVar[bool] = False  # with one treated cluster, least squares' permutation test speaks for it
     invalid_checks: ClassVar[Mapping[str, str]] = {}  # those of its design's that do not hold for it, and why
     check_subjects: ClassVar[Mapping[str, str]] = {}  # what its `own_checks` test, where that is not as in its design
+    assumption_checks: ClassVar[Mapping[str, str]] = {}  # likewise
 
     @abstractmethod
     def fit(self, data: Dataset, request: Request, errors: str | None) -> Fit:
@@ -186,6 +188,8 @@ class Design(ABC):
     ] = ()  # it is declared by the flags of all these designs, and has none of its own
     checks: ClassVar[tuple[str, ...]] = ()  # those that apply: its `own_checks`, and any that the gate shares
     check_subjects: ClassVar[Mapping[str, str]] = {}  # what each of its own checks tests, in a few words
+    # The checks of the assumption that it rests on, each with that as a clause that can follow "that".
+    assumption_checks: ClassVar[Mapping[str, str]] = {}
     checks_once: ClassVar[tuple[str, ...]] = ()  # those that are the same for every outcome
     checks_on_request: ClassVar[tuple[str, ...]] = ()  # those that run only when --check names them
     repeats_naive: ClassVar[bool] = True  # the plain comparison is shown even when nothing is adjusted for
@@ -199,7 +203,7 @@ class Design(ABC):
     in_place_of_graph: ClassVar[str] = ""  # a sentence on what identifies the effect, where a graph does not
     graph_caveat: ClassVar[str] = ""  # a sentence on what a graph's acceptance leaves open
     compares_rows: ClassVar[bool] = False  # each row is a unit with a baseline, so a report describes the arms' rows
-    chance_word: ClassVar[str] = "risk"  # for the mean of a 0/1 outcome
+    chance_word: ClassVar[str] = "chance"  # for the mean of a 0/1 outcome
     sensitivity_title: ClassVar[str] = "Hidden confounding"  # of the report's section
 
     # The question
@@ -300,6 +304,10 @@ class Design(ABC):
     def untestable(self, treatment: str, outcome: str) -> Sequence[str]:
         """The assumptions that no check can see, each as a clause that can follow "that"."""
 
+    def also_untestable(self, result: EstimateResult) -> Sequence[str]:
+        """Those that only some of its analyses make."""
+        return ()
+
     def resampling_unit(self, sample: Sample) -> Grouping | None:
         """What the resampling checks draw whole; None is the row."""
         return sample.clusters and sample.clusters.ways[-1]
@@ -348,6 +356,11 @@ class Design(ABC):
     def comparisons(self, findings: Findings) -> tuple[Sequence[Balance], str | None]:
         """For the report: how alike the arms are, and a sentence on what is missing from that."""
         return (), "This method does not rest on the treated being like the untreated, so they are not compared."
+
+    def rows_tile(self, result: ReportResult) -> tuple[str, str, str]:
+        """A label, a figure and a remark: the rows that the answer rests on."""
+        rows = result.rows
+        return "rows used", f"{rows.used:,}", "none left out" if rows.used == rows.read else f"of {rows.read:,} read"
 
     def report_pictures(self, result: ReportResult) -> Sequence[Part]:
         """What a report shows with its answer."""

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub Actions obeys a line that starts with `::`. It, Azure Pipelines and TeamCity obey `##...[` anywhere.
@@ -90,3 +90,8 @@ def percent(share: float) -> str:
     if 0 < share < 0.0005:
         return "<0.1%"
     return f"{share:.0%}" if share == 0 or 0.095 <= share <= 0.995 or share == 1 else f"{share:.1%}"
+
+
+def shares_of_arms(treatment: str, shares: Mapping[str, float]) -> str:
+    """Such as "8% of the rows with T = 0 and 1% of the rows with T = 1"."""
+    return listed((f"{percent(share)} of the rows with {treatment} = {arm}" for arm, share in shares.items()), limit=6)

@@ -123,11 +123,11 @@ def _disagreement(findings: Sequence[Finding]) -> str | None:
         return None
     _, one_effect, other_effect = max(gaps, key=lambda found: found[0])
     values = " and ".join(f"{effect.method} ({number(effect.estimate, 3)})" for effect in (one_effect, other_effect))
-    why = "At least one of their models is wrong."
+    why = "One of their models may be wrong."
     if one_effect.estimand != other_effect.estimand:
         aims = f"{one_effect.estimand} and {other_effect.estimand}"
         why = f"They aim at different averages ({aims}), so the effect varies or a model is wrong."
-    return f"{values} disagree: on the same rows, chance would not put them over a standard error apart. {why}"
+    return f"{values} disagree: on the same rows, chance would seldom put them over a standard error apart. {why}"
 
 
 def _about_dose(encoding: Encoding) -> Iterator[Notice]:

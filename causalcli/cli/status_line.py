@@ -12,6 +12,7 @@ import time
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 from causalcli.progress import Step
 from causalcli.words import printable
@@ -86,7 +87,13 @@ def status(steps: list[Step], seconds: float) -> str:
         if share := steps[place].share():
             labels[place] += f": {share}"
             break
-    return printable(f"[{seconds:.0f} s] {' > '.join(labels)}")
+    text = labels[0]
+    for outer, inner in pairwise(labels):
+        # "checking placebo" and "placebo (ipw)" are one piece of work.
+        subject = outer.rpartition(" ")[2]
+        is_same = inner == subject or inner.startswith((f"{subject} ", f"{subject}:"))
+        text += inner.removeprefix(subject) if is_same else f" > {inner}"
+    return printable(f"[{seconds:.0f} s] {text}")
 
 
 def _fitted(text: str, room: int) -> tuple[str, int]:

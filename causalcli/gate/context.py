@@ -40,7 +40,7 @@ class PendingTest:
     def judged(self, level: float) -> Check:
         if self.check.p_value is None or math.isnan(self.check.p_value):
             message = f"{self.otherwise} The test gave no p-value, so this is not settled."
-            return replace(self.check, verdict="fail" if self.large else "warn", message=message)
+            return replace(self.check, verdict="fail" if self.large else "warn", message=message, ran=False)
         significant = self.check.p_value < level
         if significant and self.large:
             return self.check
@@ -57,6 +57,11 @@ def about(part: Finding, index: int | None, name: str, verdict: Verdict, message
     """A verdict on one of the finding's estimates, or with no `index` on them all."""
     key = part.request.key if index is None else part.estimates.keys[index]
     return Check(name, verdict, message, p, key.method, key.contrast, key.group, coordinates=key.coordinates)
+
+
+def unable(part: Finding, index: int | None, name: str, message: str) -> Check:
+    """The warning of a check that applies, and has too little to work with."""
+    return replace(about(part, index, name, "warn", message), ran=False)
 
 
 def effect_unit(sample: Sample, outcome: Floats) -> float:

@@ -40,7 +40,7 @@ def run(context: Context) -> Iterator[Check | PendingTest]:
     test = partial(_test, data, mapped)
     found = {claim: one for claim in tracked(claims, NAME, len(claims)) if (one := test(claim, thorough=False))}
     if not found:
-        yield Check(NAME, "warn", "There are too few rows or clusters to test what the graph implies.")
+        yield Check(NAME, "warn", "There are too few rows or clusters to test what the graph implies.", ran=False)
         return
     for claim, first in list(found.items()):
         # What looks like a missing edge may be a shape that the first model missed.

@@ -17,7 +17,7 @@ from causalcli.inference.multiplicity import bonferroni
 from causalcli.numerics.groups import grouped, key_labels
 from causalcli.question.gaps import imputed_columns
 from causalcli.results.refute import Check
-from causalcli.words import counted, listed, number, percent
+from causalcli.words import counted, listed, number, shares_of_arms
 
 NAME = "missingness"
 _OVERALL = "If what drives the gaps also drives the outcome, the estimate is biased."
@@ -73,8 +73,8 @@ def _by_treatment(prepared: Prepared, treatment: Column, dropped: Floats) -> tup
         arms = grouped(treatment)
         rates = np.bincount(arms.codes, dropped) / np.bincount(arms.codes)
         explained, degrees = float(rates[arms.codes].var() / dropped.var()), len(rates) - 1
-        shares = (f"{percent(rate)} of arm {arm}" for arm, rate in zip(key_labels(arms.keys), rates, strict=True))
-        finding = f"Gaps dropped {listed(shares, limit=5)}."
+        shares = dict(zip(key_labels(arms.keys), rates, strict=True))
+        finding = f"Gaps dropped {shares_of_arms(prepared.question.roles.treatment.label, shares)}."
     else:
         doses: Floats = np.asarray(treatment)
         explained, degrees = float(np.corrcoef(doses, dropped)[0, 1] ** 2), 1

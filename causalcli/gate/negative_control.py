@@ -14,7 +14,7 @@ from causalcli.data.sample import Sample
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.expressions.terms import Factor
 from causalcli.expressions.values import Labels, any_missing
-from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit, unable
 from causalcli.inference.finding import Finding
 from causalcli.inference.multiplicity import bonferroni
 from causalcli.models.linear import Regression
@@ -90,7 +90,7 @@ def _trial(
         (size <= tolerance, effect.p_value, name, effect) for name, effect, size in found if effect.p_value is not None
     ]
     if not tested:
-        return about(part, contrast, NAME, "warn", "There are too few rows or clusters for a valid standard error.")
+        return unable(part, contrast, NAME, "There are too few rows or clusters for a valid standard error.")
     small, p_value, name, effect = min(tested, key=lambda one: one[:2])
     message = (
         f"The analysis finds an effect of {number(effect.estimate, 3)} on {name}, which the treatment cannot affect. "

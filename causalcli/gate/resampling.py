@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalcli.expressions.values import Floats
-from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit, unable
 from causalcli.gate.replicates import KINDS, Replicator
 from causalcli.gate.thresholds import FEWEST_RESAMPLED_CLUSTERS, MOST_FAILED_RUNS, RESAMPLING_SHIFT
 from causalcli.inference.finding import Finding
@@ -25,7 +25,7 @@ def run(context: Context, name: str) -> Iterator[Check | PendingTest]:
             message = (
                 f"There are too few clusters to resample: {units.count}, of the {FEWEST_RESAMPLED_CLUSTERS} needed."
             )
-            yield about(part, None, name, "warn", message)
+            yield unable(part, None, name, message)
             continue
         runs = context.gate.runs or (SLOW_RUNS if part.method.slow else RUNS)
         judged, replicates = part, part.once(Replicator).estimates(name, runs)
@@ -46,7 +46,7 @@ def judge(
     if failed_runs > MOST_FAILED_RUNS * len(replicates):
         return about(part, contrast, name, "fail", f"{kind.what} there is seldom an estimate.{lost}")
     if len(values) < 2:
-        return about(part, contrast, name, "warn", f"One estimate is too few to judge.{lost} Raise --runs.")
+        return unable(part, contrast, name, f"One estimate is too few to judge.{lost} Raise --runs.")
     expected = 0.0 if kind.expects_nothing else float(part.estimates.values[contrast])
     mean, spread = float(values.mean()), float(values.std(ddof=1))
     on_logs = part.request.scale != "difference"

@@ -9,6 +9,7 @@ from numpy.linalg import LinAlgError
 from causalcli import registry
 from causalcli.analysis.findings import Findings
 from causalcli.analysis.sensitivity import sensitivity_of
+from causalcli.design import Design, Method
 from causalcli.errors import InputError, NotEstimableError
 from causalcli.gate import (
     adjustment,
@@ -21,7 +22,7 @@ from causalcli.gate import (
     threats,
 )
 from causalcli.gate.context import Context, PendingTest, RunCheck, about
-from causalcli.gate.scope import tested, untested
+from causalcli.gate.scope import could_not_test, tested, unchecked_assumptions, untested
 from causalcli.inference.finding import Finding
 from causalcli.options.gate import CHECKS, WARNINGS, Gate
 from causalcli.options.vocabulary import RESAMPLING_CHECKS
@@ -87,6 +88,7 @@ def run_gate(
     designs = [method.design for method in methods]
     recognised = by_outcome[0].recognised
     really = [recognised.design] if recognised and recognised.assumption else []
+    owners: list[Design | Method] = [*really, *designs, *methods]
     assessed = (found for one in by_outcome for part in one.judged for found in _robustness(part))
     robustness, robustness_of = min(assessed, default=(None, None))
     return RefuteResult(
@@ -95,10 +97,15 @@ def run_gate(
         robustness_value=robustness,
         robustness_of=robustness_of,
         checks=checks,
-        tested=tested(checks, [*really, *designs, *methods]),
+        tested=tested(checks, owners),
+        could_not_test=could_not_test(checks, owners),
+        unchecked_assumptions=unchecked_assumptions(checks, owners),
         untested=untested(result, really or methods),
         untested_in_labels=untested(result, really or methods, result.named),
         strict=gate.strict,
+        alpha=gate.alpha,
+        tests=_shares(found),
+        resampling_rule=gate.rule,
     )
 
 
@@ -147,9 +154,10 @@ def _finished(name: str, run: RunCheck, context: Context) -> Iterator[Check | Pe
     try:
         yield from run(context)
     except NotEstimableError as error:
-        yield Check(name, "fail", sentence(f"the check could not finish: {error.cause}"))
+        yield Check(name, "fail", sentence(f"the check could not finish: {error.cause}"), ran=False)
     except LinAlgError:
-        yield Check(name, "fail", "The check could not finish: its equations have no stable solution on these data.")
+        message = "The check could not finish: its equations have no stable solution on these data."
+        yield Check(name, "fail", message, ran=False)
 
 
 def _about_outcome(found: Check | PendingTest, outcome: str | None) -> Check | PendingTest:
@@ -166,15 +174,18 @@ def _robustness(part: Finding) -> Iterator[tuple[float, str]]:
             yield value, "weights" if sensitivity.is_about_weights(part, index) else "treatment"
 
 
-def _judged(found: Sequence[Check | PendingTest], alpha: float) -> Iterator[Check]:
-    """Bonferroni's rule, so the chance of any false alarm is at most alpha.
-
-    The resampling tests find little, so together they get one share of it, as much as each other test.
-    """
+def _shares(found: Sequence[Check | PendingTest]) -> int:
+    """The resampling tests find little, so together they count as one test."""
     resampled = [one.check.name in RESAMPLING_CHECKS for one in found if isinstance(one, PendingTest)]
-    share = alpha / max(resampled.count(False) + any(resampled), 1)
+    return max(resampled.count(False) + any(resampled), 1)
+
+
+def _judged(found: Sequence[Check | PendingTest], alpha: float) -> Iterator[Check]:
+    """Bonferroni's rule, so the chance of any false alarm is at most alpha."""
+    resampled = sum(one.check.name in RESAMPLING_CHECKS for one in found if isinstance(one, PendingTest))
+    share = alpha / _shares(found)
     for one in found:
         if isinstance(one, PendingTest):
-            yield one.judged(share / sum(resampled) if one.check.name in RESAMPLING_CHECKS else share)
+            yield one.judged(share / resampled if one.check.name in RESAMPLING_CHECKS else share)
         else:
             yield one

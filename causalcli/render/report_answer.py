@@ -11,7 +11,7 @@ from causalcli.render.pages import refute
 from causalcli.render.pages.answer import assumption_sentence, further_sentences, headlines, statements
 from causalcli.render.pages.figures import figure_formats, interval_text
 from causalcli.render.pages.phrases import by_name, is_yes_or_no, method_title, subjects, treatment_name
-from causalcli.render.pages.report import findings
+from causalcli.render.pages.report import findings, key
 from causalcli.render.plots.forest import comparison_of, forest_figure, grouped_effects, key_text
 from causalcli.render.report_parts import Panel, Part, Picture, Tiles, unbroken
 from causalcli.results.estimate import Effect, EstimateResult
@@ -38,9 +38,11 @@ def question(result: ReportResult) -> str:
 
 
 def answer_section(result: ReportResult) -> Iterator[Part]:
-    # A reader who stops after the first lines must not leave with a refuted number.
+    # A reader who stops after the first lines must not leave with a refuted number, or an untested one.
     if result.failures:
         yield Panel([*refute.verdict(result), *findings(result, result.failures)], "bad")
+    elif result.unchecked_assumptions:
+        yield _pass_panel(result)
     if result.answer in result.rejected_methods:
         yield Paragraph("The graph rejects this analysis, so its estimate does not answer the question.", "strong")
     elif any(check.method in (None, result.answer) and check.name != "expectation" for check in result.failures):
@@ -50,14 +52,19 @@ def answer_section(result: ReportResult) -> Iterator[Part]:
     if 0 < len(effects) <= _MOST_TILES:
         yield _tiles(result, effects)
     yield from design_named(result.design).report_pictures(result)
-    if not result.failures:
-        doubts = [check for check in result.checks if check.verdict == "warn"]
-        # A check that only repeats a warning has its code, and the warning follows.
-        own = findings(result, [check for check in doubts if check.code is None])
-        yield Panel(
-            [refute.passed(result), *own, *refute.tested(result), refute.limit(result)], "warn" if doubts else "good"
-        )
-    yield from _warnings(result)
+    if not result.failures and not result.unchecked_assumptions:
+        yield _pass_panel(result)
+    warnings = list(_warnings(result))
+    yield from warnings
+    yield from key(result, (one.text for one in warnings))
+
+
+def _pass_panel(result: ReportResult) -> Panel:
+    doubts = [check for check in result.checks if check.verdict == "warn"]
+    # A check that only repeats a warning has its code, and the warning follows.
+    own = findings(result, [check for check in doubts if check.code is None])
+    blocks = [refute.passed(result), *own, *refute.tested(result), refute.limit(result)]
+    return Panel(blocks, "warn" if doubts else "good")
 
 
 def _in_words(result: ReportResult, effects: Sequence[Effect]) -> Iterator[Block]:
@@ -121,19 +128,20 @@ def _tiles(result: ReportResult, effects: Sequence[Effect]) -> Tiles:
     titled = [(key_text(result, comparison_of(one)), one) for one in effects]
     if len(effects) == 1:
         name = "effect" if first.scale == "difference" else first.scale.replace("-", " ")
-        titled = [(f"{name}, by {method_title(first)}", first), *(("unadjusted", one) for one in result.naive[:1])]
+        titled = [
+            (f"{name}, by {method_title(result, first)}", first),
+            *(("unadjusted", one) for one in result.naive[:1]),
+        ]
     figures = []
     for title, one in titled:
         remark = f"{result.level * 100:g}% interval {unbroken(interval_text(one, formats[one.outcome]))}"
         if not one.pieces and one.confidence_set is None:
             remark = "no interval" if one.p_value is None else f"no interval; p-value {p_value(one.p_value)}"
         figures.append((title, formats[one.outcome](one.estimate), remark))
-    rows = result.rows
-    remark = "none left out" if rows.used == rows.read else f"of {rows.read:,} read"
-    return Tiles([*figures, ("rows used", f"{rows.used:,}", remark)], answers=len(effects))
+    return Tiles([*figures, design_named(result.design).rows_tile(result)], answers=len(effects))
 
 
-def _warnings(result: ReportResult) -> Iterator[Block]:
+def _warnings(result: ReportResult) -> Iterator[Paragraph]:
     """Less those that a check has put in the verdict already."""
     raised = {check.name for check in result.checks if check.verdict == "fail"}
     if not result.failures:
@@ -150,7 +158,7 @@ def forest_picture(result: EstimateResult) -> Picture:
     caption = f"Lines are {result.level * 100:g}% intervals, and the upright line marks no effect."
     if result.naive:
         caption += " Unadjusted is the plain comparison, which the tables call naive."
-    if len(titles := {effect.method: method_title(effect) for effect in result.estimates}) > 1:
+    if len(titles := {effect.method: method_title(result, effect) for effect in result.estimates}) > 1:
         caption += f" The methods are {listed(f'{title} ({name})' for name, title in titles.items())}."
         caption += " The answer is in bold."
     if result.rejected or any(effect.supported is False for effect in result.estimates):

@@ -1,15 +1,14 @@
 """A report's section on the checks: what each found, and what none can see."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from causalcli.render.blocks import Bullets, Heading, Paragraph, TextTable, as_cell
 from causalcli.render.pages import refute
+from causalcli.render.pages.report import key
 from causalcli.render.report_parts import Folded, Part
-from causalcli.results.refute import Check
 from causalcli.results.report import ReportResult
-from causalcli.words import counted, listed
+from causalcli.words import counted
 
 _MOST_CHECKS = 40
 
@@ -17,10 +16,12 @@ _MOST_CHECKS = 40
 def checks_section(result: ReportResult) -> Iterator[Part]:
     named = list(zip(refute.check_names(result), result.checks, strict=True))
     yield Paragraph("Each check tries to find fault with the analysis. Only what is listed here was tested.")
+    if any(check.p_value is not None for check in result.checks):
+        yield refute.threshold(result)
     # A resampling check that did not pass stays in sight.
     if in_sight := [(name, check) for name, check in named if check.mean is None or check.verdict != "pass"]:
         yield from _findings(refute.findings_table(in_sight))
-        yield from _glossary(result, [check for _, check in in_sight])
+        yield from key(result, (check.message for _, check in in_sight))
     if resampled := [(name, check) for name, check in named if check.mean is not None]:
         passed = sum(check.verdict == "pass" for _, check in resampled)
         summary = f"Resampling checks: {passed:,} of {len(resampled):,} passed"
@@ -40,11 +41,3 @@ def _findings(table: TextTable) -> Iterator[Part]:
     if flagged:
         yield replace(table, rows=flagged)
     yield Folded("All of them", [table])
-
-
-def _glossary(result: ReportResult, checks: list[Check]) -> Iterator[Paragraph]:
-    """Findings speak of columns by their own names."""
-    text = " ".join([*(one.message for one in checks), *(one.message for one in result.warnings)])
-    used = (name for name in result.labels if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
-    if meanings := [f"{name} is {result.labels[name]}" for name in used]:
-        yield Paragraph(f"In the findings and warnings, {listed(meanings, limit=len(meanings))}.", "quiet")

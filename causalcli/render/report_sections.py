@@ -128,7 +128,7 @@ def _estimates(result: ReportResult) -> Iterator[Part]:
     yield from estimate.design_details(result)
     yield from estimate.other_effects(result)
     yield Heading("How they were made")
-    titles = {effect.method: method_title(effect) for effect in result.estimates}
+    titles = {effect.method: method_title(result, effect) for effect in result.estimates}
     methods = "; ".join(f"{title} ({name})" for name, title in titles.items())
     pairs = [(label.replace("_", " "), text) for label, text in estimate.facts(result).pairs if label != "spec"]
     yield Facts([("method", methods), *pairs])

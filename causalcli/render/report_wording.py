@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from causalcli.flag_names import KEYWORDS
+from causalcli.render.pages.phrases import is_yes_or_no, under_arm
 from causalcli.results.report import ReportResult
 from causalcli.words import sentence
 
@@ -30,17 +31,28 @@ _CLAUSE = re.compile(rf"(?:{_QUOTED}|.)+?(?:[.;] |$)", re.DOTALL)
 
 def for_readers(result: ReportResult) -> ReportResult:
     """With no flag in any of its messages, and none of the checks that did not apply."""
+
+    def reworded(message: str) -> str:
+        return _with_named_arms(result, without_hints(message))
+
     return replace(
         result,
-        warnings=tuple(replace(one, message=without_hints(one.message)) for one in result.warnings),
+        warnings=tuple(replace(one, message=reworded(one.message)) for one in result.warnings),
         checks=tuple(
-            replace(one, message=sentence(without_hints(one.message)))
-            for one in result.checks
-            if one.verdict != "skipped"
+            replace(one, message=sentence(reworded(one.message))) for one in result.checks if one.verdict != "skipped"
         ),
         adjustment_reasons=tuple(map(without_hints, result.adjustment_reasons)),
         notes={topic: without_hints(note) for topic, note in result.notes.items()},
     )
+
+
+def _with_named_arms(result: ReportResult, message: str) -> str:
+    """Where the rest of the report calls the arms yes and no, their codes would mean nothing."""
+    if not is_yes_or_no(result):
+        return message
+    for arm in {arm for effect in result.estimates for arm in effect.contrast or ()}:
+        message = message.replace(f"rows with {result.treatment} = {arm}", f"rows {under_arm(result, arm)}")
+    return message
 
 
 def without_hints(message: str) -> str:

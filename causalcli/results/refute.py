@@ -38,6 +38,7 @@ class Check:
     runs: int | None = field(default=None, metadata=OPTIONAL)
     code: str | None = field(default=None, metadata=OPTIONAL)  # of the warning that it repeats
     independencies: tuple[TestedIndependence, ...] | None = field(default=None, metadata=OPTIONAL)  # the worst first
+    ran: bool = field(default=True, metadata=HIDDEN)  # False if it applies, and the data did not allow it
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,10 +49,15 @@ class RefuteResult(EstimateResult):
     robustness_value: float | None
     robustness_of: str | None  # "treatment" or "weights": what that is a share of, beside the outcome
     checks: tuple[Check, ...]
-    tested: tuple[str, ...]  # in words: what the checks that passed looked at
+    tested: tuple[str, ...]  # in words: what the checks that ran looked at
+    could_not_test: tuple[str, ...]  # and what those that could not run would have
+    unchecked_assumptions: tuple[str, ...]  # the design's own, if its check is one of those
     untested: tuple[str, ...]  # the assumptions that no check can see
     untested_in_labels: tuple[str, ...] = field(metadata=HIDDEN)
     strict: bool = field(metadata=HIDDEN)
+    alpha: float = field(metadata=HIDDEN)
+    tests: int = field(metadata=HIDDEN)  # that share it
+    resampling_rule: str = field(metadata=HIDDEN)
 
     @property
     def failures(self) -> list[Check]:

@@ -113,7 +113,7 @@ def test_only_the_words_change(spec):
         ({"T": lambda rows: rows["T"].map({0: "a", 1: "b"})}, {}, "setting quitting smoking to b rather than a"),
         ({"T": lambda rows: rows["T"] * (1 + rows.index % 2)}, {"treatment": "C(T)"}, "smoking to 1 rather than 0"),
         ({"Y": lambda rows: rows["Y"] + 50}, {"outcome": "log(Y)"}, "raises log weight gain by"),
-        ({"Y": lambda rows: rows["Y"] > 1}, {}, "the risk of weight gain by"),
+        ({"Y": lambda rows: rows["Y"] > 1}, {}, "the chance of weight gain by"),
         ({"Y": lambda rows: rows["Y"] > 1}, {"split": "equal"}, "the rate of weight gain by"),
     ],
 )

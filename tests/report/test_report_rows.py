@@ -56,5 +56,5 @@ def test_a_dose_has_one_column_and_outcomes_their_own_rows(rows):
 
 def test_a_yes_or_no_outcome_is_a_risk(rows):
     text = " ".join(str(causalcli.estimate(rows, outcome="died", adjust="site")).split())
-    assert "the risk of died" in text and "adjusted risks" in text
+    assert "the chance that died is 1" in text and "adjusted chances" in text
     assert "risk" not in str(causalcli.estimate(rows, adjust="site"))

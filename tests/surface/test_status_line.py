@@ -150,4 +150,4 @@ def test_a_log_gets_no_status_line(terminal):
 def test_the_share_is_that_of_the_innermost_step_that_has_one():
     steps = [Step("checking placebo", None), Step("placebo (ipw)", 4), Step("jackknife", None)]
     steps[1].done = 1
-    assert status(steps, 3.2).startswith("[3 s] checking placebo > placebo (ipw): 25%, about ")
+    assert status(steps, 3.2).startswith("[3 s] checking placebo (ipw): 25%, about ")

@@ -91,6 +91,7 @@ class Discontinuity(Design):
         "instrument": "the first stage",
         "missingness": "the loss of rows at the cutoff",
     }
+    assumption_checks: ClassVar[Mapping[str, str]] = {"density": "rows cannot choose their side of the cutoff"}
 
     def treatment(self, resolver: Resolver, named: Factor | None) -> Factor | None:
         from causalcli.designs.discontinuity.roles import crossing
@@ -131,10 +132,12 @@ class Discontinuity(Design):
         }
 
     def untestable(self, treatment: str, outcome: str) -> Sequence[str]:
-        return (
-            f"nothing else that affects {outcome} changes at the same cutoff",
-            "crossing the cutoff moves everyone's treatment the same way, if it moves it at all",
-        )
+        return (f"nothing else that affects {outcome} changes at the same cutoff",)
+
+    def also_untestable(self, result: EstimateResult) -> Sequence[str]:
+        if all(effect.details["sharp"] for effect in result.quoted):
+            return ()
+        return ("crossing the cutoff moves everyone's treatment the same way, if it moves it at all",)
 
     def sensitivity(self) -> Sensitivity:
         cause = (
@@ -163,7 +166,15 @@ class Discontinuity(Design):
         return details(result)
 
     def comparisons(self, findings: Findings) -> tuple[Sequence[Balance], str | None]:
-        return (), "Rows need be alike only at the cutoff. The density and balance checks test that."
+        note = "Rows need be alike only at the cutoff, so the two sides are not compared as wholes."
+        if not findings.prepared.question.roles.adjust:
+            note += " No covariates were given, so nothing has tested whether they jump there."
+        return (), note
+
+    def rows_tile(self, result: ReportResult) -> tuple[str, str, str]:
+        from causalcli.designs.discontinuity.page import rows_tile
+
+        return rows_tile(result)
 
     def report_pictures(self, result: ReportResult) -> Sequence[Part]:
         from causalcli.designs.discontinuity.picture import report_pictures

@@ -13,7 +13,7 @@ from causalcli.errors import NotEstimableError
 from causalcli.expressions.evaluate import Evaluator
 from causalcli.expressions.values import Floats, any_missing
 from causalcli.gate import influence as shared_influence
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import (
     BANDWIDTH_SHIFT,
     COVARIATE_JUMP,
@@ -91,7 +91,9 @@ def bandwidth(context: Context) -> Iterator[Check | PendingTest]:
         false = [_false_cutoff(fit, side) for side in fit.layout.sides]
         found = " ".join(f"{trial.found}." for trial in (half, twice, *false) if trial)
         if any(false):
-            found += f" At the real one it jumps by {number(float(fit.jump.corrected[0]), 3)}."
+            found += f" At the real one it jumps by {number(fit.direction * float(fit.jump.corrected[0]), 3)}."
+            if fit.direction < 0:
+                found += " Like the effect, each jump is the side below less the side above."
         names = ("half the bandwidth", "a false cutoff below", "a false cutoff above")
         untried = [name for name, trial in zip(names, (half, *false), strict=True) if trial is None]
         doubts = [f"There are too few rows or distinct values to try {listed(untried, 'or')}."] if untried else []
@@ -102,7 +104,7 @@ def bandwidth(context: Context) -> Iterator[Check | PendingTest]:
         doubt = " ".join([found, *doubts]).strip() if doubts else None
         trials = [trial for trial in (half, *false) if trial]
         if not trials:
-            yield about(part, 0, "bandwidth", "warn", str(doubt))
+            yield unable(part, 0, "bandwidth", str(doubt))
             continue
         worst = min(trials, key=lambda trial: (not trial.large, trial.p_value))
         message = f"{worst.found}. {worst.meaning}"
@@ -162,7 +164,7 @@ def _false_cutoff(fit: CutoffFit, side: Side) -> _Trial | None:
         return None
     return _Trial(
         f"At a false cutoff of {number(fit.cutoff + side.sign * middle, 3)} the outcome jumps by "
-        f"{number(jump.estimate, 3)}",
+        f"{number(fit.direction * jump.estimate, 3)}",
         jump.cautious_p(),
         abs(jump.estimate) > FALSE_JUMP * abs(fit.jump.corrected[0]) + _rounding(jump),
         "Nothing should happen there, so a jump at the real cutoff need not be the treatment's.",

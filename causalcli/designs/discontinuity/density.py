@@ -14,7 +14,7 @@ from causalcli.designs.discontinuity.jump import Jump
 from causalcli.designs.discontinuity.sides import NEIGHBOURS, Side, Sides, variance
 from causalcli.errors import NotEstimableError
 from causalcli.expressions.values import Floats
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import DENSITY_JUMP, DOUBTED_DENSITY_JUMP, FEWEST_TESTED_ROWS
 from causalcli.inference.finding import Finding
 from causalcli.numerics.variance import two_sided_p
@@ -31,7 +31,7 @@ def run(context: Context) -> Iterator[Check | PendingTest]:
         try:
             yield _tested(part)
         except NotEstimableError:
-            yield about(part, None, NAME, "warn", "There are too few rows or distinct values to test for sorting.")
+            yield unable(part, None, NAME, "There are too few rows or distinct values to test for sorting.")
 
 
 def _tested(part: Finding) -> PendingTest:

@@ -59,6 +59,11 @@ class CutoffFit(Fit):
     ratio: Ratio | None  # of the two corrected jumps, if the design is fuzzy
 
     @property
+    def direction(self) -> int:
+        """1 if the effect has the sign of the outcome's jump from below to above, and -1 if it has the other."""
+        return 1 if self.layout.unit * self.jump.conventional[1:].prod() > 0 else -1
+
+    @property
     def weakness(self) -> str | None:
         if self.ratio is None or self.ratio.strength >= WEAK_INSTRUMENT:
             return None
@@ -83,7 +88,7 @@ class CutoffFit(Fit):
         details = {
             "cutoff": self.cutoff,
             "sharp": self.layout.is_sharp,
-            "treated_side": "above" if unit * jump.conventional[1:].prod() > 0 else "below",
+            "treated_side": "above" if self.direction > 0 else "below",
             "conventional": {"estimate": unit * jump.plain_estimate, "se": abs(unit) * jump.plain_error},
             "bandwidth": jump.bandwidths.main,
             "bias_bandwidth": jump.bandwidths.bias,

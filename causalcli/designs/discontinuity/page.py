@@ -1,5 +1,6 @@
 """What a page says of a discontinuity."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from causalcli.designs.discontinuity import RUNNING
@@ -38,6 +39,15 @@ def assumption(result: EstimateResult, effect: Effect) -> str:
     if not all(one.details["sharp"] for one in result.quoted):
         whose = f"rows whose {bare(treatment_name(result))} is changed by the cutoff"
     return f"This is the effect on {whose}, provided that nothing else changes there and rows cannot choose a side."
+
+
+def rows_tile(result: EstimateResult) -> tuple[str, str, str]:
+    """Each outcome has a bandwidth of its own, so several give a range."""
+    inside: Counter[str] = Counter()
+    for effect in result.quoted:
+        inside[effect.outcome] += sum(effect.details["rows_in_bandwidth"].values())
+    ends = dict.fromkeys(f"{count:,}" for count in (min(inside.values()), max(inside.values())))
+    return "rows in the bandwidth", " to ".join(ends), f"of {result.rows.read:,} read"
 
 
 def details(result: EstimateResult) -> Iterator[Block]:

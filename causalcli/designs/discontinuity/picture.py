@@ -17,6 +17,7 @@ from causalcli.results.estimate import EstimateResult
 
 _MOST_PANELS = 8
 _PANEL_HEIGHT = 2.9  # inches
+_CORRECTION = "The effect corrects the lines for any bend in the trend."
 
 
 def titled_figure(result: EstimateResult) -> Figure:
@@ -25,9 +26,10 @@ def titled_figure(result: EstimateResult) -> Figure:
     notes = ["Dots are means in bins, out to four bandwidths.", "Lines are fitted within the shaded bandwidth."]
     if result.adjust:
         notes.append("Both are adjusted for the covariates.")
+    notes.append(_CORRECTION)
     if len(records) > _MOST_PANELS:
         notes.append(f"These are the first {_MOST_PANELS} of {len(records)} panels.")
-    figure.set_figheight(figure.get_figheight() + 0.6)
+    figure.set_figheight(figure.get_figheight() + 0.75)
     set_title(figure, f"Effect of {treatment_name(result)}")
     figure.supxlabel("\n".join(notes), x=0.01, ha="left", color=GREY, size="small")
     return figure
@@ -38,6 +40,7 @@ def report_pictures(result: EstimateResult) -> list[Part]:
     caption = "Dots are means in bins, out to four bandwidths. The lines are fitted within the shaded bandwidth."
     if result.adjust:
         caption += " Both are adjusted for the covariates."
+    caption += f" {_CORRECTION} So it differs from what the lines alone give."
     if len(records) > _MOST_PANELS:
         caption += f" Only the first {_MOST_PANELS} of {len(records)} pictures are shown."
     is_alone = len(records) == 1
@@ -89,4 +92,6 @@ def _panel(axes: Axes, result: EstimateResult, record: Binned) -> None:
             else ""
         )
         title.append(f"effect {found}{treated}")
+        if not effect.se_misleads:
+            title.append(f"the lines alone give {written(effect.details['conventional']['estimate'])}")
     axes.set_title("\n".join(title), size=SMALL)

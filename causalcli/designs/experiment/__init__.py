@@ -59,6 +59,7 @@ class Lin(Method):
 
     name = "ols"
     summary = "least-squares adjustment"
+    unadjusted_title = "comparison of means"
     estimands = ("ate",)
     treatments = ARMS
     errors = ROW_ERRORS
@@ -98,7 +99,7 @@ class Randomised(Design):
     checks_once = OWN_CHECKS
     checks_on_request = RESAMPLING_CHECKS
     comparisons_title = None
-    chance_word = "rate"  # a conversion is no risk
+    chance_word = "rate"  # as in a conversion rate
     sensitivity_title = "Sensitivity"
 
     def screen(self, prepared: Prepared) -> None:

@@ -42,7 +42,8 @@ def balance(context: Context) -> Iterator[Check | PendingTest]:
             names.append(name)
             ranks.append(centred / centred.std(ddof=1))
     if not ranks:
-        yield Check(BALANCE, "warn", "The arms are too small, or the covariates vary too little, to compare them.")
+        message = "The arms are too small, or the covariates vary too little, to compare them."
+        yield Check(BALANCE, "warn", message, ran=False)
         return
     means = np.array([np.bincount(arms, column) / sizes for column in ranks])  # (columns, arms)
     spread = factored(gram(np.array(ranks)) / (len(arms) - 1))

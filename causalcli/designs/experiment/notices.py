@@ -13,7 +13,7 @@ from causalcli.designs.experiment.lin import LinFit
 from causalcli.expressions.contrasts import control_level
 from causalcli.gate.thresholds import FEWEST_DROPPED, SAMPLE_RATIO_WARNING
 from causalcli.results.base import Notice
-from causalcli.words import counted, listed, p_value, percent
+from causalcli.words import counted, listed, p_value, shares_of_arms
 
 MISMATCH = (
     "Rows were lost or assigned unevenly, so the arms may not be alike: find the cause before reading any effect."
@@ -44,9 +44,7 @@ def about_attrition(prepared: Prepared) -> Iterator[Notice]:
     share = lost.sum() / sizes.sum()
     squares = float(((lost - share * sizes) ** 2 / sizes).sum() / (share * (1 - share)))
     if chi_squared_p(prepared.question, squares, len(sizes) - 1, prepared.data.rows) < SAMPLE_RATIO_WARNING:
-        shares = listed(
-            (f"{percent(rate)} of arm {arm}" for arm, rate in zip(given, lost / sizes, strict=True)), limit=6
-        )
+        shares = shares_of_arms(prepared.question.roles.treatment.label, dict(zip(given, lost / sizes, strict=True)))
         message = f"gaps dropped {shares}, so the rows that are left may not be alike. --missing weight allows for"
         yield Notice(ATTRITION, f"{message} what the covariates show of that.", check="missingness")
 

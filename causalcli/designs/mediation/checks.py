@@ -13,7 +13,7 @@ from causalcli.designs.mediation import MEDIATOR
 from causalcli.designs.mediation.formula import fit, mediator_of
 from causalcli.designs.mediation.paths import path_of
 from causalcli.errors import NotEstimableError
-from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit, unable
 from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.infer import estimates_of
@@ -43,7 +43,7 @@ def mediator_form(context: Context) -> Iterator[Check | PendingTest]:
         if values == 2:
             yield about(part, None, NAME, "skipped", "A mediator with two values has no curve.")
         elif np.isnan(part.estimates.standard_errors).any():
-            yield about(part, None, NAME, "warn", "With no valid standard error, the data cannot tell.")
+            yield unable(part, None, NAME, "With no valid standard error, the data cannot tell.")
         else:
             yield _with_curves(context, part, range(2, min(_DEGREE, values - 1) + 1))
 
@@ -62,7 +62,7 @@ def _with_curves(context: Context, part: Finding, degrees: range) -> Check | Pen
             shifts = enumerate(shifts_between(estimates, curved))
             tried += ((index, shift) for index, shift in shifts if path_of(estimates.keys[index]) != "total")
     if not tried:
-        return about(part, None, NAME, "warn", "The mediator has too few values in an arm to try a curve.")
+        return unable(part, None, NAME, "The mediator has too few values in an arm to try a curve.")
     index, shift = min(tried, key=lambda one: (abs(one[1].size) <= least[one[0]], one[1].p_value))
     before = float(estimates.values[index])
     moved = f"{path_of(estimates.keys[index])} effect goes from {number(before, 3)} to {number(before + shift.size, 3)}"

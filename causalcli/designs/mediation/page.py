@@ -10,7 +10,7 @@ from causalcli.designs.mediation.paths import on_path, path_of
 from causalcli.designs.mediation.review import SHARE
 from causalcli.question.formulas import Formulas, as_typed
 from causalcli.render.blocks import Block, Hint, Paragraph
-from causalcli.render.pages.answer import average_effect
+from causalcli.render.pages.answer import average_effect, size_text
 from causalcli.render.pages.figures import figure_formats
 from causalcli.render.pages.phrases import outcome_name, treatment_name
 from causalcli.results.estimate import Effect, EstimateResult, Key
@@ -56,7 +56,7 @@ def assumption(result: EstimateResult, effect: Effect) -> str:
 def statement(result: EstimateResult, total: Effect) -> str:
     split, mediator = next(one for one in splits(result) if one["total"] is total), mediator_name(result)
     written = figure_formats(result)[total.outcome]
-    indirect, direct = (written(split[path].estimate) for path in ("indirect", "direct"))
+    indirect, direct = (size_text(result, total, written, split[path].estimate) for path in ("indirect", "direct"))
     parts = f"Of that, {indirect} passes through {mediator} and {direct} does not."
     if total.scale != "difference":
         parts = f"That compounds {indirect} through {mediator} with {direct} by other paths."

@@ -102,6 +102,7 @@ class PanelDesign(Design):
         "pre-trends": "the trends before treatment",
         "overlap": "the overlap of the arms",
     }
+    assumption_checks: ClassVar[Mapping[str, str]] = {"pre-trends": "trends are parallel"}
     in_place_of_graph = "The spec declares a panel, so the effect is found by comparing changes over time."
     graph_caveat = "A graph cannot say whether trends are parallel."
     sensitivity_title = "Departures from parallel trends"

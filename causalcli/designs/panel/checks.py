@@ -7,7 +7,7 @@ import numpy as np
 from causalcli.data.dataset import Dataset
 from causalcli.designs.panel.did import DidFit
 from causalcli.errors import NotEstimableError
-from causalcli.gate.context import Context, about
+from causalcli.gate.context import Context, about, unable
 from causalcli.gate.thresholds import INFLUENTIAL_SHIFT, MAX_STRANDED, OUTSTANDING_ROW
 from causalcli.inference.finding import Finding
 from causalcli.results.refute import Check, Verdict
@@ -28,7 +28,12 @@ def overlap(context: Context) -> Iterator[Check]:
 
 def influence(context: Context) -> Iterator[Check]:
     for part in context.parts:
-        yield about(part, 0, "influence", *_without_the_most_influential(context, part))
+        assert isinstance(part.fit, DidFit)
+        if np.isnan(part.estimates.standard_errors[0]):
+            kind = part.fit.clusters.label if part.fit.clusters else "row"
+            yield unable(part, 0, "influence", f"The estimate rests on a single {kind}.")
+        else:
+            yield about(part, 0, "influence", *_without_the_most_influential(context, part))
 
 
 def _without_the_most_influential(context: Context, part: Finding) -> tuple[Verdict, str]:
@@ -36,8 +41,6 @@ def _without_the_most_influential(context: Context, part: Finding) -> tuple[Verd
     assert isinstance(fit, DidFit) and fit.influence is not None
     sizes, sample = np.abs(fit.influence.values[0]), fit.panel.sample
     largest, kind = int(sizes.argmax()), fit.clusters.label if fit.clusters else "row"
-    if np.isnan(part.estimates.standard_errors[0]):
-        return "warn", f"The estimate rests on a single {kind}."
     if sizes[largest] <= OUTSTANDING_ROW * np.linalg.norm(np.delete(sizes, largest)):
         return "pass", f"No {kind} moves the estimate by half a standard error."
     own = (fit.clusters.codes if fit.clusters else np.arange(len(sample))) == largest

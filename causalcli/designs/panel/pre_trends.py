@@ -6,7 +6,7 @@ import numpy as np
 
 from causalcli.designs.panel.did import DidFit, leads
 from causalcli.designs.panel.layout import Panel
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import TREND_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.multiplicity import bonferroni
@@ -34,13 +34,13 @@ def tested(part: Finding, did: Finding, gate: Gate) -> Check | PendingTest:
     assert isinstance(fit, DidFit)
     if fit.drift is None:
         message = "Parallel trends cannot be tested: that needs two periods before a unit starts."
-        return about(part, None, NAME, "warn", message)
+        return unable(part, None, NAME, message)
     before, errors = leads(estimates), estimates.standard_errors
     drift, drift_error, degrees = (
         float(one[0]) for one in (fit.drift.values, fit.drift.standard_errors, fit.drift.degrees)
     )
     if np.isnan(drift_error):
-        return about(part, None, NAME, "warn", "There are too few clusters to test parallel trends.")
+        return unable(part, None, NAME, "There are too few clusters to test parallel trends.")
     pulling = f"the treated drift from their controls by {number(drift, 2)} a period"
     shift = f"{pulling}, which if it went on would add {number(drift * fit.horizon, 2)} to the estimate"
     departures = [(bonferroni(two_sided_p(drift, drift_error, degrees), 2), drift * fit.horizon, shift)]

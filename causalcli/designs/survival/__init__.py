@@ -134,6 +134,7 @@ class Survival(Design):
     compares_rows = True
     checks = Adjustment.checks
     check_subjects: ClassVar[Mapping[str, str]] = Adjustment.check_subjects
+    chance_word = "risk"  # as in a cohort study
 
     def choose(self, graph: GraphRoles) -> Sequence[str]:
         from causalcli.designs.survival.graph import choose

@@ -12,7 +12,7 @@ from causalcli.designs.survival.arms import as_adjustment
 from causalcli.designs.survival.flexible import Flexible
 from causalcli.errors import NotEstimableError
 from causalcli.gate import negative_control as controls
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.multiplicity import bonferroni
@@ -42,7 +42,7 @@ def specification(context: Context) -> Iterator[Check | PendingTest]:
         if not (len(part.sample.covariates) or part.sample.category):
             yield about(part, None, _NAME, "skipped", "Needs terms to --adjust for.")
         elif np.isnan(part.estimates.standard_errors).any():
-            yield about(part, None, _NAME, "warn", "With no valid standard error, the data cannot tell.")
+            yield unable(part, None, _NAME, "With no valid standard error, the data cannot tell.")
         else:
             yield from _checked(context, part)
 
@@ -50,7 +50,7 @@ def specification(context: Context) -> Iterator[Check | PendingTest]:
 def _checked(context: Context, part: Finding) -> Iterator[Check | PendingTest]:
     base, flexible = part.as_difference, Flexible(part)
     if not flexible.has_room:
-        yield about(part, None, _NAME, "warn", "There are too few events to try a more flexible model.")
+        yield unable(part, None, _NAME, "There are too few events to try a more flexible model.")
         return
     rivals: list[tuple[str, str, list[Shift]]] = []
 

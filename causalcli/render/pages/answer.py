@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from causalcli.registry import design_named
-from causalcli.render.pages.figures import Written, contrast_text, coordinates_text, figure_formats
+from causalcli.render.pages.figures import Written, contrast_text, coordinates_text, figure_formats, in_hundredths
 from causalcli.render.pages.missing import repair_assumption
 from causalcli.render.pages.phrases import action, by_name, chance_of, chance_word, is_yes_or_no, under_arm, where_text
 from causalcli.results.estimate import Effect, EstimateResult
@@ -101,14 +101,16 @@ def average_effect(
         what = f"the odds of {result.named(effect.outcome)}" if effect.scale == "odds-ratio" else outcome
         change = f"{'multiplies' if causal else 'goes with multiplying'} {what} by {written(effect.estimate)}"
     else:
-        size, up = written(abs(effect.estimate)), effect.estimate >= 0
+        size, up = size_text(result, effect, written, abs(effect.estimate)), effect.estimate >= 0
         change = f"{'raises' if up else 'lowers'} {outcome} by {size}"
         change = change if causal else f"goes with {outcome} being {size} {'higher' if up else 'lower'}"
     asides = []
     if effect.arm_means and not effect.means_extrapolated:
         has_columns = any(result.columns.values()) and not of
         is_modelled = result.adjust or result.fixed_effects or has_columns or not effect.rows
-        as_mean = written if effect.scale == "difference" else partial(number, digits=3)
+        as_mean: Callable[[float], str] = written if effect.scale == "difference" else partial(number, digits=3)
+        if _is_in_percent(result, effect):
+            as_mean = partial(_as_percentage, as_mean)
         means = " and ".join(as_mean(mean) + _side(result, arm) for arm, mean in effect.arm_means.items())
         asides.append(f"{'adjusted ' if is_modelled else ''}{chance_word(result) if is_risk else 'mean'}s {means}")
     if any(low <= effect.null_value <= high for low, high in effect.pieces):
@@ -118,6 +120,23 @@ def average_effect(
     aside = f" ({'; '.join(asides)})" if asides else ""
     start = start or opening_words(result, effect) + _whose(result, effect)
     return f"{start}, {doing or action(result, effect.contrast)} {change}{aside}."
+
+
+def size_text(result: EstimateResult, effect: Effect, written: Written, size: float) -> str:
+    """A difference, for a sentence."""
+    if effect.scale == "difference" and _is_in_percent(result, effect):
+        return f"{in_hundredths(written, size)} percentage points"
+    return written(size)
+
+
+def _as_percentage(written: Callable[[float], str], share: float) -> str:
+    return f"{in_hundredths(written, share)}%"
+
+
+def _is_in_percent(result: EstimateResult, effect: Effect) -> bool:
+    """The mean of a 0/1 outcome is. A cohort's risks stay fractions, as epidemiologists write them."""
+    is_chance = any(one.risk_of for one in result.outcomes if one.outcome == effect.outcome)
+    return is_chance and chance_word(result) != "risk"
 
 
 def opening_words(result: EstimateResult, effect: Effect) -> str:

@@ -299,9 +299,10 @@ def _balance(result: EstimateResult, table: Balance, whose: str) -> Iterator[Blo
     where = "" if table.group is None else f", {group_text(result, table.group)}"
     yield Heading(f"Balance for {whose} ({contrast_text(table.contrast)}{where})")
     ranges = "; ".join(
-        f"{number(low, 2)} to {number(high, 2)} in arm {arm}" for arm, (low, high) in table.propensity_range.items()
+        f"{number(low, 2)} to {number(high, 2)} in arm {arm_name(result, arm)}"
+        for arm, (low, high) in table.propensity_range.items()
     )
-    text = f"The fitted chance of {table.contrast[0]} runs from {ranges}."
+    text = f"The fitted chance of {arm_name(result, table.contrast[0])} runs from {ranges}."
     terms = [term for term in table.terms if not math.isnan(term.after)]
     worst = sorted(terms, key=lambda term: -abs(term.after))[:_SHOWN_TERMS]
     if terms:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 
 from causalcli.results.estimate import Contrast, Coordinates, Effect, EstimateResult
 from causalcli.words import number
@@ -40,6 +41,11 @@ def figure_formats(result: EstimateResult) -> dict[str, Written]:
         one.outcome: figure_format(effect for effect in effects if effect.outcome == one.outcome)
         for one in result.outcomes
     }
+
+
+def in_hundredths(written: Callable[[float], str], value: float) -> str:
+    """With the digits that the tables show: 0.291 is 29.1."""
+    return f"{Decimal(written(value).replace(',', '')).scaleb(2):,f}" if math.isfinite(value) else number(value)
 
 
 def interval_text(effect: Effect, written: Written) -> str:

@@ -89,11 +89,11 @@ def chance_word(result: EstimateResult) -> str:
 
 
 def chance_of(result: EstimateResult, event: str) -> str:
-    """The mean of a 0/1 column or a condition, such as "the risk of death"."""
+    """The mean of a 0/1 column or a condition, such as "the chance of approval"."""
     word, name = chance_word(result), result.named(event)
     if name != event:
         return name if _IS_A_CHANCE.search(name) else f"the {word} of {name}"
-    that = "that" if word == "risk" else "at which"
+    that = "at which" if word == "rate" else "that"
     if re.search("[<>=]", event):
         return f"the {word} {that} {event}"
     if event in result.events or word != "risk":
@@ -119,6 +119,10 @@ def effect_axis(result: EstimateResult, effect: Effect) -> str:
     return f"{scale} {what.removeprefix('the ')}{', per unit' if effect.contrast is None else ''}"
 
 
-def method_title(effect: Effect) -> str:
+def method_title(result: EstimateResult, effect: Effect) -> str:
     method = design_named(effect.design).method(effect.method)
-    return effect.method if method is None else method.title or method.summary
+    if method is None:
+        return effect.method
+    if method.unadjusted_title and not result.adjust and not result.fixed_effects:
+        return method.unadjusted_title
+    return method.title or method.summary

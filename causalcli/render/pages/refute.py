@@ -1,13 +1,13 @@
 """The page of `refute`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from causalcli.render.blocks import Block, Cell, Heading, Paragraph, Row, TextTable, Tone
 from causalcli.render.pages.estimate import effects_tables, facts, title
 from causalcli.render.pages.figures import contrast_text, coordinates_text, explained, figure_formats
 from causalcli.render.pages.phrases import by_name, outcome_name, treatment_name
 from causalcli.results.refute import Check, RefuteResult, TestedIndependence
-from causalcli.words import listed, number, p_value, percent, plural
+from causalcli.words import listed, number, p_value, percent, plural, sentence
 
 _TONES: dict[str, Tone] = {"pass": "good", "warn": "warn", "fail": "bad", "skipped": "quiet"}
 _MOST_BROKEN = 5
@@ -49,6 +49,8 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
         yield Heading("Checks")
     if others:
         yield findings_table(others)
+    if any(passes_with_small_p(check) for _, check in others):
+        yield threshold(result)
     if skipped:
         yield _not_run(skipped, {check.name for check in result.checks if check.verdict != "skipped"})
     if resampled:
@@ -58,7 +60,7 @@ def check_tables(result: RefuteResult) -> Iterator[Block]:
 
 
 def findings_table(named: Sequence[tuple[str, Check]]) -> TextTable:
-    rows: list[Row] = [[name, _verdict(check), _finding(check)] for name, check in named]
+    rows: list[Row] = [[name, _verdict(check), finding(check)] for name, check in named]
     return TextTable(["check", "verdict", "finding"], rows, "lll")
 
 
@@ -72,7 +74,7 @@ def _not_run(skipped: Sequence[tuple[str, Check]], ran: set[str]) -> Paragraph:
     return Paragraph(f"Not run: {'; '.join(parts)}.", "quiet")
 
 
-def _finding(check: Check) -> str:
+def finding(check: Check) -> str:
     if check.p_value is None:
         return check.message
     return f"{check.message} (p{'=' if check.p_value >= 0.001 else ''}{p_value(check.p_value)})"
@@ -129,16 +131,27 @@ def resampling_table(result: RefuteResult, named: Sequence[tuple[str, Check]]) -
     yield Paragraph(" ".join(notes), "quiet")
 
 
+def threshold(result: RefuteResult) -> Paragraph:
+    level = f"{result.alpha / result.tests:.2g}"
+    if result.tests > 1:
+        level += f" ({result.alpha:g} shared among {result.tests:,} tests)"
+    text = (
+        f"A test fails only if what it finds is large enough to matter and its p-value is below {level}, so that "
+        f"chance alone fails no more than {result.alpha * 100:g}% of sound analyses."
+    )
+    if result.resampling_rule == "t-test":
+        text += f" The resampling checks are an exception here: each fails on any p-value below {result.alpha:g}."
+    return Paragraph(text, "quiet")
+
+
+def passes_with_small_p(check: Check) -> bool:
+    """A reader who is used to 0.05 will wonder why."""
+    return check.verdict == "pass" and check.p_value is not None and check.p_value < 0.05
+
+
 def verdict(result: RefuteResult) -> Iterator[Block]:
     if result.failures:
-        names = list(dict.fromkeys(check.name for check in result.failures))
-        strictly = (
-            " With --strict, a warning fails too." if any(one.verdict == "warn" for one in result.failures) else ""
-        )
-        cause = f"Refuted by the {listed(names)} {plural('check', len(names))}."
-        if names == ["expectation"]:  # a claim that is not shown may still be true
-            cause = "The expectation check failed: the data do not establish the claim."
-        yield Paragraph(f"Verdict: FAIL. {cause}{strictly}", "bad")
+        yield _failed(result)
         return
     yield passed(result)
     yield from tested(result)
@@ -146,14 +159,51 @@ def verdict(result: RefuteResult) -> Iterator[Block]:
     yield limit(result)
 
 
+def _the_checks(checks: Iterable[Check]) -> str:
+    """Such as "the overlap and influence checks"; empty for none."""
+    names = list(dict.fromkeys(check.name for check in checks))
+    return f"the {listed(names)} {plural('check', len(names))}" if names else ""
+
+
+def _unchecked(result: RefuteResult) -> str:
+    """A clause, if the design's own assumption could not be tested."""
+    if not result.unchecked_assumptions:
+        return ""
+    unable = {check.name for check in result.checks if not check.ran}
+    ran = {check.name for check in result.checks if check.ran and check.verdict != "skipped"}
+    extent = " for every estimate" if unable <= ran else ""
+    return f"the design's own assumption, that {listed(result.unchecked_assumptions)}, could not be tested{extent}"
+
+
+def _failed(result: RefuteResult) -> Paragraph:
+    """A check that could not run has refuted nothing."""
+    parts = ["Verdict: FAIL."]
+    if unchecked := _unchecked(result):
+        parts.append(sentence(unchecked))
+    refuting = [check for check in result.failures if check.ran]
+    if {check.name for check in refuting} == {"expectation"}:  # a claim that is not shown may still be true
+        parts.append("The expectation check failed: the data do not establish the claim.")
+    elif refuting:
+        parts.append(f"Refuted by {_the_checks(refuting)}.")
+    if unable := _the_checks(check for check in result.failures if not check.ran):
+        parts.append(sentence(f"{unable} could not run"))
+    if any(check.verdict == "warn" for check in result.failures):
+        parts.append("With --strict, a warning fails too.")
+    return Paragraph(" ".join(parts), "bad")
+
+
 def passed(result: RefuteResult) -> Paragraph:
-    warned = list(dict.fromkeys(check.name for check in result.checks if check.verdict == "warn"))
-    doubt = f", but see the {listed(warned)} {plural('check', len(warned))}" if warned else ""
-    return Paragraph(f"Verdict: pass. Not refuted{doubt}.", "strong")
+    warned = _the_checks(check for check in result.checks if check.verdict == "warn")
+    if unchecked := _unchecked(result):
+        return Paragraph(
+            f"Verdict: {unchecked}. No check failed, but that does not support the estimate: see {warned}.", "strong"
+        )
+    return Paragraph(f"Verdict: pass. Not refuted{f', but see {warned}' if warned else ''}.", "strong")
 
 
 def tested(result: RefuteResult) -> list[Paragraph]:
-    return [Paragraph(f"Tested: {'; '.join(result.tested)}.")] if result.tested else []
+    lists = {"Could not be tested": result.could_not_test, "Tested": result.tested}
+    return [Paragraph(f"{title}: {'; '.join(subjects)}.") for title, subjects in lists.items() if subjects]
 
 
 def limit(result: RefuteResult) -> Paragraph:

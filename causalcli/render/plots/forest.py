@@ -122,7 +122,7 @@ def _row_name(result: EstimateResult, effect: Effect) -> str:
         return "unadjusted"
     if len({one.method for one in result.estimates}) > 1:
         return analysis_name(effect)
-    return "complete cases only" if effect.is_of_complete_cases else fitted(bare(method_title(effect)), 36)
+    return "complete cases only" if effect.is_of_complete_cases else fitted(bare(method_title(result, effect)), 36)
 
 
 def scale_axis(axes: Axes, effects: Sequence[Effect], first: Effect) -> None:

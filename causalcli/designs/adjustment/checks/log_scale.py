@@ -8,7 +8,7 @@ from causalcli.data.dataset import Dataset
 from causalcli.designs.adjustment.checks.flexible import flexible_model, thinned
 from causalcli.designs.adjustment.checks.variables import adjusted_variables
 from causalcli.designs.adjustment.methods.log_linear import LogLinearFit
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.infer import estimates_of
@@ -29,7 +29,7 @@ def checked(context: Context, part: Finding) -> Iterator[Check | PendingTest]:
     variables = adjusted_variables(context.prepared, sample)
     flexible = flexible_model(fit.model.working_sample, variables, dose=None, seed=request.seed)
     if not flexible.has_room:
-        yield about(part, None, NAME, "warn", "There are too few rows to try a more flexible model.")
+        yield unable(part, None, NAME, "There are too few rows to try a more flexible model.")
         return
     errors = "cr1" if sample.clusters else "hc1"
     richer = replace(sample, covariates=flexible.sample.covariates)

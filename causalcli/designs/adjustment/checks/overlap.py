@@ -1,6 +1,7 @@
 """Do the arms overlap enough for the estimand?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from causalcli.designs.adjustment.deciding import deciding_cutoff
 from causalcli.designs.adjustment.overlap import MOST_COEFFICIENTS, judged_estimand, judged_rows, overlap_of
@@ -14,7 +15,8 @@ def run(context: Context) -> Iterator[Check]:
         estimand = judged_estimand(part.request.estimand)
         overlaps = part.once(overlap_of)
         if overlaps is None:
-            yield about(part, None, "overlap", *_unjudged(part))
+            unjudged = about(part, None, "overlap", *_unjudged(part))
+            yield unjudged if unjudged.verdict == "skipped" else replace(unjudged, ran=False)
         for contrast, overlap in enumerate(overlaps or ()):
             verdict: Verdict = "pass" if overlap.supports(estimand) else "fail"
             message = f"{overlap.finding(estimand)}."

@@ -13,7 +13,7 @@ from causalcli.designs.adjustment.checks.culprits import culprits
 from causalcli.designs.adjustment.checks.rivals import Rivals
 from causalcli.designs.adjustment.checks.selection import ROWS_PER_COLUMN
 from causalcli.errors import NotEstimableError
-from causalcli.gate.context import Context, PendingTest, about, effect_unit
+from causalcli.gate.context import Context, PendingTest, about, effect_unit, unable
 from causalcli.gate.thresholds import UNSETTLING_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.inference.shifts import Shift
@@ -32,7 +32,7 @@ def run(context: Context) -> Iterator[Check | PendingTest]:
         if not (len(sample.covariates) or sample.category or (treatment.kind == "dose" and not treatment.is_slope)):
             yield about(part, None, NAME, "skipped", "Needs terms to --adjust for.")
         elif np.isnan(part.estimates.standard_errors).any():
-            yield about(part, None, NAME, "warn", "With no valid standard error, the data cannot tell.")
+            yield unable(part, None, NAME, "With no valid standard error, the data cannot tell.")
         else:
             yield from _checked(context, part)
 
@@ -43,7 +43,7 @@ def _checked(context: Context, part: Finding) -> list[Check | PendingTest]:
             return list(log_scale.checked(context, part))
         rivals = Rivals(context.prepared, part)
         if not rivals.model.has_room:
-            return [about(part, None, NAME, "warn", "There are too few rows to try a more flexible model.")]
+            return [unable(part, None, NAME, "There are too few rows to try a more flexible model.")]
         return [_Trial(context, rivals, contrast).result() for contrast in part.headline]
     except NotEstimableError as error:
         return [about(part, None, NAME, _unfinished(part), f"A more flexible model cannot be fitted: {error.cause}.")]

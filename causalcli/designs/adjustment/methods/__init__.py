@@ -34,6 +34,7 @@ SAMPLING = ("cluster", "two-way", "weights")
 class Ols(Method):
     name = "ols"
     summary = "least-squares adjustment"
+    unadjusted_title = "least squares"
     estimands = ("variance-weighted",)
     treatments = ANY_TREATMENT
     errors = ROW_ERRORS

@@ -31,6 +31,7 @@ class SyntheticControl(Method):
         "overlap": "the fit of the synthetic control",
         "influence": "the pull of single donors",
     }
+    assumption_checks: ClassVar[Mapping[str, str]] = {"pre-trends": "the treated would have followed their donors"}
     takes_differences: ClassVar[bool] = False
 
     def fit(self, data: Dataset, request: Request, errors: str | None) -> Fit:

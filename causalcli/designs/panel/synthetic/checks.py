@@ -7,7 +7,7 @@ import numpy as np
 
 from causalcli.designs.panel.synthetic import finding
 from causalcli.designs.panel.synthetic.pool import FEWEST_DONORS, FEWEST_PERIODS
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import INFLUENTIAL_SHIFT, TREND_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.numerics.variance import critical_value, two_sided_p
@@ -39,7 +39,7 @@ def backdated(context: Context) -> Iterator[Check | PendingTest]:
         end = int(pool.starts.min())
         held_out = max(end // 3, 1)
         if end - held_out < FEWEST_PERIODS or not pool.placebos:
-            yield about(part, None, "pre-trends", "warn", "There are too few periods or donors to try a false start.")
+            yield unable(part, None, "pre-trends", "There are too few periods or donors to try a false start.")
             continue
         starts = np.full(len(pool.starts), end - held_out)
         earlier = replace(pool, treated=pool.treated[:end], donors=pool.donors[:end], starts=starts)
@@ -59,7 +59,7 @@ def without_each_donor(context: Context) -> Iterator[Check]:
         panel, pool = _fit(part).panel, _fit(part).pool
         before, weights = pool.comparison.effect, pool.comparison.weights
         if len(weights) <= FEWEST_DONORS or not pool.placebos:
-            yield about(part, 0, "influence", "warn", "There are too few donors to leave one out.")
+            yield unable(part, 0, "influence", "There are too few donors to leave one out.")
             continue
         heaviest = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_LEFT_OUT)]
         after = {at: pool.without(np.array([at])).comparison.effect for at in heaviest}

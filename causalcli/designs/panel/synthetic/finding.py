@@ -85,13 +85,13 @@ def find(data: Dataset, request: Request) -> Finding:
 
 def closeness(pool: Pool) -> tuple[bool, str]:
     """Whether the synthetic control tracks the treated before the start, and by how much it misses."""
-    own = pool.gap_before
-    missed = f"misses the treated by {number(own, 3)} before the start"
+    rounding = 1e-6 * float(np.ptp(pool.donors))
     typical = float(np.median([one.gap_before for one in pool.placebos])) if pool.placebos else 0.0
+    own, typical = (gap if gap > rounding else 0.0 for gap in (pool.gap_before, typical))
+    missed = f"misses the treated by {number(own, 3)} before the start"
     if pool.placebos:
         missed += f", against {number(typical, 3)} for the median placebo"
-    rounding = 1e-6 * float(np.ptp(pool.donors))
-    return own <= max(_POOR_FIT * typical, _POOR_FIT_IN_NOISE * pool.noise, rounding), missed
+    return own <= max(_POOR_FIT * typical, _POOR_FIT_IN_NOISE * pool.noise), missed
 
 
 def poor_fit_advice(pool: Pool) -> str:

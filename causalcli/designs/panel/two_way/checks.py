@@ -14,7 +14,7 @@ from causalcli.designs.panel.two_way.as_did import as_did, units_and_periods
 from causalcli.designs.panel.two_way.structure import Structure
 from causalcli.designs.panel.two_way.words import SPECIFICATION, weighting
 from causalcli.errors import InputError, NotEstimableError
-from causalcli.gate.context import Context, PendingTest, about
+from causalcli.gate.context import Context, PendingTest, about, unable
 from causalcli.gate.thresholds import NEGATIVE_WEIGHT, TREND_SHIFT
 from causalcli.inference.finding import Finding
 from causalcli.numerics.groups import Grouping, Groups
@@ -42,10 +42,10 @@ def _next_periods_treatment(structure: Structure, context: Context, part: Findin
         sample = _with_lead(structure, context, part.sample)
         lead = part.method.find(Dataset.of(sample), replace(part.request, se=None, through_statsmodels=False)).estimates
     except (InputError, NotEstimableError) as error:
-        return about(part, None, pre_trends.NAME, "warn", f"Parallel trends cannot be tested: {error.cause}.")
+        return unable(part, None, pre_trends.NAME, f"Parallel trends cannot be tested: {error.cause}.")
     value, spread = float(lead.values[0]), float(lead.standard_errors[0])
     if np.isnan(spread):
-        return about(part, None, pre_trends.NAME, "warn", "There are too few clusters to test parallel trends.")
+        return unable(part, None, pre_trends.NAME, "There are too few clusters to test parallel trends.")
     kind = "log ratio" if part.method.scale else "coefficient"
     found = f"next period's {sample.treatment.label} has a {kind} of {number(value, 2)}, where it should have none"
     failing = f"Trends were not parallel: {found}. {pre_trends.ADVICE}"
