@@ -21,6 +21,7 @@ from causalcli.numerics.least_squares import with_intercept
 from causalcli.numerics.logit import fit_logit, softmax
 from causalcli.parallel import ordered_map
 
+_MARGIN = 0.1  # of the values' range: how far outside it a prediction may lie
 _TAIL = 0.1  # the share of rows at each end whose log odds are calibrated with a slope of their own
 _BYTES_PER_ROW = 500  # for the five folds' predictors, gradients and indexes
 
@@ -68,7 +69,10 @@ class Learner:
                 by_arm.append(boosted(fold, rows)[0])
             return np.array(by_arm)
 
-        return np.asarray(centre + spread * self._of_each_fold(predicted))
+        means = centre + spread * self._of_each_fold(predicted)
+        # A line runs away at a covariate far beyond the other folds', and that one row would swamp the rest.
+        own, margin = means[classes, np.arange(len(values))], _MARGIN * np.ptp(values)
+        return np.asarray(means - (own - own.clip(values.min() - margin, values.max() + margin)))
 
     def chances(self, classes: Integers, count: int) -> Floats:
         """(count, n)."""

@@ -121,6 +121,13 @@ def test_poor_overlap_comes_first_and_marks_the_rows():
     assert rows.effect_note[rows.re75 > 25].notna().all() and rows.effect_note[rows.re75 == 0].isna().mean() > 0.8
 
 
+def test_one_wild_covariate_does_not_swamp_the_rest():
+    rows, effect = made()
+    rows.loc[0, "w"] = 1000
+    result = causalcli.heterogeneity(rows, adjust_all=True)
+    assert result.estimates[0].se < 1.5 * analysed().estimates[0].se and rmse(result.row_effects.effect, effect) < 0.4
+
+
 def test_the_trees_print_nothing_from_any_thread(capfd):
     rows = made(3000)[0].assign(old=lambda rows: rows.age > 50)
     causalcli.heterogeneity(rows, adjust="old")
