@@ -19,7 +19,6 @@ from causalcli.progress import tracked
 
 MEMBERS = ("constant", "linear", "smooth", "surface", "shapes", "boosting", "forest")
 _PIECE = 20_000
-_FLOOR = 1 / 3  # of the variance of a regression on every variable; set by coverage in benchmarks/row_effects.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,8 @@ class Stack:
         """Each (n,): the effect by the learner that was asked for, that by the best weights, and the latter's variance.
 
         The variance is the larger of the jackknife's over the folds and the regressions' posterior variance, plus the
-        members' disagreement, which stands for bias. Learners that shrink can agree and be wrong, so it has a floor.
+        members' disagreement, which stands for bias. Learners that shrink can agree and be wrong, so it is never below
+        that of a regression that shrinks nothing.
         """
 
         def of_piece(start: int) -> Floats:
@@ -56,7 +56,7 @@ class Stack:
                     posterior += weight * member.variances(piece)
             disagreement = weights @ (each.mean(axis=0) - centre) ** 2
             spread = np.maximum((len(best) - 1) * best.var(axis=0), posterior) + disagreement
-            floor = _FLOOR * np.einsum("kn,kn->n", self.line_covariance @ columns, columns)
+            floor = np.einsum("kn,kn->n", self.line_covariance @ columns, columns)
             return np.array([used.mean(axis=0), centre, np.maximum(spread, floor)])
 
         starts = range(0, variables.shape[1], _PIECE)
